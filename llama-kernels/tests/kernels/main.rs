@@ -18,18 +18,7 @@ fn normal(rng: &mut Rng, count: usize) -> Vec<f32> {
 
 /// The squared error over the squared length of `expected`. NaN fails every comparison.
 fn relative_error<T: Copy + Into<f64>>(actual: &[f32], expected: &[T]) -> f64 {
-    assert_eq!(actual.len(), expected.len());
-    let error: f64 = actual
-        .iter()
-        .zip(expected)
-        .map(|(&a, &e)| (f64::from(a) - e.into()).powi(2))
-        .sum();
-    error
-        / expected
-            .iter()
-            .map(|&e| e.into().powi(2))
-            .sum::<f64>()
-            .max(1e-60)
+    llama_kernels::relative_distance(actual, expected).powi(2)
 }
 
 fn shape(kinds: [KvType; 2], sizes: [usize; 2], heads: usize, tiles: usize) -> StoreShape {

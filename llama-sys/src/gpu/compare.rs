@@ -1,6 +1,8 @@
 //! Runs each of our nodes on a device and on the CPU, over the same random rows.
 
-use llama_kernels::{ChannelStatistics, HIDDEN, KvType, Layout, Side, StoreShape, TILE};
+use llama_kernels::{
+    ChannelStatistics, HIDDEN, KvType, Layout, Side, StoreShape, TILE, relative_distance,
+};
 
 use crate::kv::{
     Attend, Backend, Expand, Failure, Graph, Memory, StoreTensor, Tensor, Write, random,
@@ -105,23 +107,18 @@ impl Comparison {
         }
         let expected = cpu.read()?;
         // Unlike `max`, a sum keeps a NaN.
-        let apart =
-            |a: &[Vec<f32>], b: &[Vec<f32>]| a.iter().zip(b).map(|(a, b)| distance(a, b)).sum();
+        let apart = |a: &[Vec<f32>], b: &[Vec<f32>]| {
+            a.iter()
+                .zip(b)
+                .map(|(a, b)| relative_distance(a, b) as f32)
+                .sum()
+        };
         Ok(Differences {
             write: apart(&expected, &own),
             expand: apart(&found[..2], &expected[..2]),
             attend: apart(&found[2..], &expected[2..]),
         })
     }
-}
-
-fn distance(found: &[f32], expected: &[f32]) -> f32 {
-    let (mut errors, mut squares) = (0.0, 1e-60);
-    for (&found, &expected) in found.iter().zip(expected) {
-        errors += (f64::from(found) - f64::from(expected)).powi(2);
-        squares += f64::from(expected).powi(2);
-    }
-    (errors / squares).sqrt() as f32
 }
 
 fn contents<T: bytemuck::Pod>(tensor: Tensor, count: usize) -> Result<Vec<T>, Failure> {

@@ -9,7 +9,7 @@ use crate::support::*;
 
 const QUANTIZED: [TensorType; 2] = [TensorType::Q8_0, TensorType::Q4_0];
 /// Each side rounds its activations to bytes in its own way, and peaked attention magnifies that.
-const ROUNDING: f32 = 0.12;
+const ROUNDING: f64 = 0.12;
 
 fn on_cpu(synthetic: Synthetic) -> Model {
     let options = ModelOptions::new().gpu_layers(0);
@@ -31,13 +31,12 @@ fn logits(model: &Model, options: &ContextOptions) -> Vec<f32> {
 fn assert_matches_stock(
     model: &Model,
     options: ContextOptions,
-    limit: f32,
+    limit: f64,
     case: impl Debug,
 ) -> bool {
     let ours = logits(model, &options);
     let stock = logits(model, &options.kv_cache(KvCache::default().stock()));
-    let error: f32 = ours.iter().zip(&stock).map(|(a, b)| (a - b).powi(2)).sum();
-    let error = (error / stock.iter().map(|x| x * x).sum::<f32>()).sqrt();
+    let error = llama_kernels::relative_distance(&ours, &stock);
     assert!(error < limit, "{case:?}: {error}");
     error > 0.0
 }

@@ -12,6 +12,7 @@ mod operations;
 mod state;
 
 use llama::{Batch, Context, ContextOptions, KvCache, KvType, Model, ModelOptions, Token};
+use llama_kernels::relative_distance as distance;
 use llama_testkit::{Kind, Synthetic};
 
 /// How far apart two runs may be that differ only in rounding: queries and weights are bytes, and
@@ -87,17 +88,6 @@ fn fresh_continuation(model: &Model, cache: &KvCache, held: &[Token]) -> Vec<f32
     let mut context = context(model, cache.clone());
     prefill(&mut context, 0, held);
     continuation(&mut context, 0)
-}
-
-/// The RMS of the difference, relative to that of `expected`.
-fn distance(actual: &[f32], expected: &[f32]) -> f64 {
-    assert_eq!(actual.len(), expected.len());
-    let difference: f64 = actual
-        .iter()
-        .zip(expected)
-        .map(|(a, b)| f64::from(a - b).powi(2))
-        .sum();
-    (difference / expected.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>()).sqrt()
 }
 
 #[track_caller]

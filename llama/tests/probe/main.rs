@@ -43,9 +43,7 @@ fn logits_of(model: &Model, cache: KvCache) -> Vec<f32> {
 
 /// The distance between two sets of logits, relative to the length of the first.
 fn error(expected: &[f32], found: &[f32]) -> f32 {
-    assert_eq!(expected.len(), found.len());
-    let differences = expected.iter().zip(found).map(|(a, b)| (a - b).powi(2));
-    (differences.sum::<f32>() / expected.iter().map(|a| a * a).sum::<f32>()).sqrt()
+    llama_kernels::relative_distance(found, expected) as f32
 }
 
 fn paths(probe: &Probe) -> Vec<(&str, AttentionPath)> {
