@@ -6431,6 +6431,9 @@ unsafe extern "C" {
     ) -> *mut llama_sampler;
 }
 unsafe extern "C" {
+    pub fn lrs_grammar_allow(steps: u64) -> u64;
+}
+unsafe extern "C" {
     pub fn lrs_dry_new(
         vocab: *const llama_vocab,
         multiplier: f32,

@@ -32,10 +32,11 @@ pub fn byte_spellings() -> impl Iterator<Item = char> {
     })
 }
 
-pub(crate) fn describe(size: usize, header: &mut Header) {
+/// The vocabulary of this size, in the order of ids.
+pub fn tokens(size: usize) -> Vec<Token> {
     let bytes = byte_spellings().map(String::from);
     let words = (26..).map(word);
-    let tokens: Vec<Token> = SPECIAL
+    SPECIAL
         .into_iter()
         .map(|text| Token::new(text, TokenKind::Control))
         .chain(
@@ -44,8 +45,11 @@ pub(crate) fn describe(size: usize, header: &mut Header) {
                 .map(|text| Token::new(text, TokenKind::Normal)),
         )
         .take(size)
-        .collect();
-    header.set_tokens(&tokens);
+        .collect()
+}
+
+pub(crate) fn describe(size: usize, header: &mut Header) {
+    header.set_tokens(&tokens(size));
     header.set("tokenizer.ggml.model", "gpt2");
     header.set("tokenizer.ggml.pre", "gpt-2");
     header.set("tokenizer.ggml.merges", Vec::<&str>::new());

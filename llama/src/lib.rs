@@ -22,7 +22,6 @@
 //!   truncated or mismatched file is an error, but a crafted one can reach llama.cpp's asserts.
 //! - A model file is mapped into memory, and must not be changed while the model lives.
 //! - A GPU driver can fault, and the system can kill a process that runs out of memory.
-//! - An ambiguous grammar can take time and memory that grow exponentially with the answer.
 //! - The checks come from reading llama.cpp's shared code, not that of each of its architectures.
 //!
 //! # What each type owns

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 128;
 /// llama.cpp refuses a greater minimum, and reads a greater maximum as none.
-const MAX_REPEATS: usize = 2000;
+pub(super) const MAX_REPEATS: usize = 2000;
 /// Elements after repeats are written out. Each takes 8 bytes.
 const MAX_ELEMENTS: usize = 1 << 22;
 /// Rules entered before the first character of a rule is reached, counting each way in.

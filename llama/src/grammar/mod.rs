@@ -2,6 +2,7 @@
 
 mod gbnf;
 mod schema;
+mod unenforced;
 
 use schemars::JsonSchema;
 use serde_json::Value;
@@ -11,6 +12,10 @@ pub(crate) use schema::{normalize as normalize_schema, require_shallow, schema_o
 use crate::{Result, native};
 
 /// A language that an answer must be in. It belongs to no model, and can be used many times.
+///
+/// llama.cpp follows each way to read the answer apart. Where those multiply, as they do in
+/// `sum ::= term "+" sum | term` with every bracket of a `term`, sampling fails with
+/// [`Error::Unsupported`](crate::Error::Unsupported). Write `sum ::= term ("+" sum)?` instead.
 ///
 /// ```
 /// use llama::Grammar;

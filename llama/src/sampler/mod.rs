@@ -6,9 +6,8 @@ mod probabilities;
 mod sampling;
 mod steps;
 
-use llama_sys as sys;
-
 use candidates::Candidates;
+use constraint::Constraint;
 pub(crate) use constraint::Triggers;
 pub use probabilities::LogProbabilities;
 pub use sampling::Sampling;
@@ -36,7 +35,7 @@ pub struct Sampler {
     pub(crate) grammar_paused: bool,
     // Dropped before the model, whose vocabulary they point to.
     steps: Vec<Step>,
-    grammar: Option<Step>,
+    grammar: Option<Constraint>,
     model: Model,
 }
 
@@ -68,11 +67,7 @@ impl Sampler {
         grammar: &Grammar,
         triggers: &Triggers,
     ) -> Result<Self> {
-        self.grammar = Some(constraint::build(
-            grammar,
-            triggers,
-            self.model.tokenizer(),
-        )?);
+        self.grammar = Some(Constraint::new(grammar, triggers, self.model.tokenizer())?);
         Ok(self)
     }
 
@@ -99,7 +94,7 @@ impl Sampler {
         self.model.tokenizer().check(token)?;
         if let Some(grammar) = &self.grammar {
             self.candidates.fill_one(token);
-            self.candidates.apply(grammar, &mut self.poison)?;
+            grammar.filter(&mut self.candidates, &mut self.poison)?;
             require!(
                 !self.candidates.is_empty(),
                 "the grammar does not allow token {token} here"
@@ -114,7 +109,7 @@ impl Sampler {
             !self.model.tokenizer().is_end(token),
             "the chat template ends the turn that it opens"
         );
-        let tell = |grammar| tell(grammar, token, &mut self.poison);
+        let tell = |grammar: &Constraint| grammar.tell(token, &mut self.poison);
         self.grammar.as_ref().map_or(Ok(()), tell)
     }
 
@@ -134,26 +129,19 @@ impl Sampler {
         };
         self.candidates
             .fill(logits, shortlist.map(|count| count.max(TESTED_FIRST)))?;
-        self.candidates.apply(grammar, &mut self.poison)?;
+        grammar.filter(&mut self.candidates, &mut self.poison)?;
         if self.candidates.is_empty() && shortlist.is_some() {
             self.candidates.fill(logits, None)?;
-            self.candidates.apply(grammar, &mut self.poison)?;
+            grammar.filter(&mut self.candidates, &mut self.poison)?;
         }
         Ok(())
     }
 
     fn record(&mut self, token: Token) -> Result<()> {
-        let grammar = self.grammar.iter().filter(|_| !self.grammar_paused);
-        grammar
-            .chain(&self.steps)
-            .try_for_each(|step| tell(step, token, &mut self.poison))
+        if let Some(grammar) = self.grammar.as_ref().filter(|_| !self.grammar_paused) {
+            grammar.tell(token, &mut self.poison)?;
+        }
+        let tell = |step| steps::tell(step, token, &mut self.poison);
+        self.steps.iter().try_for_each(tell)
     }
-}
-
-/// The token must be in range.
-fn tell(step: &Step, token: Token, poison: &mut Poison) -> Result<()> {
-    // SAFETY: the step is live, and the token in range.
-    poison.call("record a token", || unsafe {
-        sys::lrs_sampler_accept(step.as_ptr(), token as i32)
-    })
 }

@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use llama_sys as sys;
 
 use super::Sampling;
-use crate::native::Owned;
-use crate::{Result, Tokenizer};
+use crate::native::{Owned, Poison};
+use crate::{Result, Token, Tokenizer};
 
 pub(super) type Step = Owned<sys::llama_sampler>;
 
@@ -21,6 +21,14 @@ const DRY_ALLOWED_RUN: i32 = 2;
 pub(super) unsafe fn step(construct: impl FnOnce() -> *mut sys::llama_sampler) -> Result<Step> {
     // SAFETY: the caller's promise.
     unsafe { Owned::new("create the sampler", construct, sys::llama_sampler_free) }
+}
+
+/// Records a token, which must be in range.
+pub(super) fn tell(step: &Step, token: Token, poison: &mut Poison) -> Result<()> {
+    // SAFETY: the step is live, and the token in range.
+    poison.call("record a token", || unsafe {
+        sys::lrs_sampler_accept(step.as_ptr(), token as i32)
+    })
 }
 
 /// The last step always selects a token. The steps must not outlive the tokenizer.

@@ -29,7 +29,7 @@ struct Calls {
 impl Calls {
     /// Runs `session` for each seed, on each kind of model in turn.
     fn run(session: fn(&mut Self, &Model)) {
-        let seeds = std::env::var("LLAMA_TEST_SEEDS").map_or(28, |count| count.parse().unwrap());
+        let seeds = std::env::var("LLAMA_TEST_SEEDS").map_or(42, |count| count.parse().unwrap());
         let mut calls = Self {
             random: Rng::with_seed(0),
             accepted: 0,
@@ -55,6 +55,8 @@ impl Calls {
             Ok(_) => self.accepted += 1,
             // llama.cpp may allow a token that spans a token rule, and then throw on accepting it.
             Err(error) if error.to_string().contains("empty grammar stack") => self.refused += 1,
+            // A sampler that has given up on its grammar stays poisoned.
+            Err(error) if error.to_string().contains("too ambiguous") => self.refused += 1,
             Err(error @ (Error::Poisoned(_) | Error::Native { .. })) => panic!("{error}"),
             Err(_) => self.refused += 1,
         }

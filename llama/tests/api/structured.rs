@@ -1,6 +1,8 @@
 //! Grammars, schemas and typed answers. The model is random, so only the constraint shapes them.
 
-use llama::{Error, Grammar, ReplyOptions, Sampling, Tool};
+use llama::{Error, Grammar, Model, ReplyOptions, Result, Sampler, Sampling, Tool};
+use llama_testkit::vocabulary::FIRST_WORD;
+use llama_testkit::{Kind, Synthetic, Token, TokenKind, vocabulary};
 use serde_json::json;
 
 use crate::support::*;
@@ -109,24 +111,115 @@ fn mistakes_in_grammars_schemas_and_tools_are_named() {
     assert_refused(Tool::new::<u8>("number", ""), "struct");
 }
 
+/// Whether the grammar allows this answer.
+fn follow(model: &Model, grammar: &Grammar, text: &str) -> Result<()> {
+    let mut sampler = Sampler::new(model, &Sampling::greedy())?.constrain(grammar)?;
+    let tokens = model.tokenizer().encode(text)?.into_iter();
+    tokens
+        .chain(model.tokenizer().eos())
+        .try_for_each(|token| sampler.accept(token))
+}
+
 #[test]
 fn a_recursive_type_has_a_grammar() {
     #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
     struct Chain {
         next: Option<Box<Chain>>,
     }
-    let model = tiny();
-    let sampler = llama::Sampler::new(&model, &Sampling::greedy()).unwrap();
-    let mut sampler = sampler.constrain(&Grammar::of::<Chain>().unwrap()).unwrap();
     let text = r#"{"next": {"next": null}}"#;
-    for token in model
-        .tokenizer()
-        .encode(text)
-        .unwrap()
-        .into_iter()
-        .chain(model.tokenizer().eos())
-    {
-        sampler.accept(token).unwrap();
-    }
+    follow(&tiny(), &Grammar::of::<Chain>().unwrap(), text).unwrap();
     assert!(serde_json::from_str::<Chain>(text).unwrap().next.is_some());
+}
+
+#[test]
+fn the_variant_of_a_tagged_enum_keeps_its_tag() {
+    #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+    #[serde(tag = "action")]
+    enum Action {
+        Buy(Order),
+    }
+    let options = ReplyOptions::new().sampling(Sampling::new().seed(1));
+    let mut chat = chat(&tiny(), 512).reply_options(options).build().unwrap();
+    let Action::Buy(order) = chat.extract("Tea").unwrap();
+    assert!((1..=20).contains(&order.count));
+}
+
+#[test]
+fn wrapped_references_and_huge_bounds_keep_their_meaning() {
+    let model = tiny();
+    let wrapped = json!({"allOf": [{"$ref": "#/$defs/n"}], "$defs": {"n": {"type": "integer"}}});
+    for (schema, allowed, forbidden) in [
+        (wrapped, "7", "{}"),
+        (
+            json!({"type": "integer", "minimum": 0, "maximum": u64::MAX}),
+            "1234",
+            "-1",
+        ),
+        (
+            json!({"type": "integer", "minimum": -1e30, "maximum": 5}),
+            "-1234",
+            "6",
+        ),
+        (
+            json!({"type": ["integer", "null"], "exclusiveMaximum": f64::MAX}),
+            "1234",
+            "0.5",
+        ),
+    ] {
+        let grammar = Grammar::json_schema(&schema).unwrap();
+        follow(&model, &grammar, allowed).unwrap();
+        assert_refused(follow(&model, &grammar, forbidden), "does not allow");
+    }
+    for empty in [
+        json!({"type": "integer", "minimum": 100, "maximum": 1}),
+        json!({"type": "integer", "exclusiveMinimum": 1, "exclusiveMaximum": 2}),
+        json!({"type": "integer", "minimum": 1e30}),
+    ] {
+        assert_refused(Grammar::json_schema(&empty), "no 64-bit integer");
+    }
+}
+
+#[test]
+fn readings_that_multiply_with_the_answer_are_an_error() {
+    let model = tiny();
+    let arithmetic = |sum: &str| {
+        let term = r#"term ::= [0-9] | "(" root ")""#;
+        Grammar::gbnf(&format!("root ::= {sum}\n{term}")).unwrap()
+    };
+    let text = format!("{}1+2{}", "(".repeat(40), ")".repeat(40));
+    let ambiguous = arithmetic(r#"term "+" root | term"#);
+    follow(&model, &ambiguous, "((1+2))").unwrap();
+    assert_refused(follow(&model, &ambiguous, &text), "too ambiguous");
+    follow(&model, &arithmetic(r#"term ("+" root)?"#), &text).unwrap();
+
+    let node = |last: &str| {
+        let properties = json!({"left": {"$ref": "#"}, last: {"type": "null"}});
+        json!({"properties": properties, "required": ["left", last]})
+    };
+    let tree = Grammar::json_schema(&json!({"anyOf": [node("a"), node("b"), {"type": "null"}]}));
+    let text = r#"{"left":"#.repeat(40);
+    assert_refused(follow(&model, &tree.unwrap(), &text), "too ambiguous");
+}
+
+/// To rule a token out, llama.cpp tries every way to split it between the two repeats.
+#[test]
+fn readings_that_multiply_within_one_token_are_an_error() {
+    let file = Synthetic::new(Kind::Llama).edited_file(|header| {
+        let mut tokens = vocabulary::tokens(320);
+        tokens[FIRST_WORD as usize] = Token::new("-".repeat(60) + ".", TokenKind::Normal);
+        header.set_tokens(&tokens);
+    });
+    let model = Model::open(file).unwrap();
+    let grammar = Grammar::gbnf(r#"root ::= ([a-z-]+ " "?)+"#).unwrap();
+    let sampler = Sampler::new(&model, &Sampling::new().top_k(0)).unwrap();
+    let mut sampler = sampler.constrain(&grammar).unwrap();
+    assert_refused(sampler.sample(&[0.0; 320]), "too ambiguous");
+    assert!(matches!(sampler.accept(9), Err(Error::Poisoned(_))));
+}
+
+#[test]
+fn thousands_of_choices_are_not_ambiguous() {
+    let choices: Vec<_> = (0..5000).map(|number| format!("item {number}")).collect();
+    let grammar = Grammar::json_schema(&json!({"items": {"enum": choices}})).unwrap();
+    follow(&tiny(), &grammar, r#"["item 4999"]"#).unwrap();
 }
