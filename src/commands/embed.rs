@@ -13,6 +13,10 @@ use crate::input;
 const LINES_AT_ONCE: usize = 256;
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("ctx", |arg| arg.help("The most tokens in a line [default: the model's, up to 2048]")),
+    mut_arg("ubatch", |arg| arg.hide(true))
+)]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

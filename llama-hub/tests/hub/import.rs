@@ -53,6 +53,35 @@ fn bert_keeps_its_word_pieces_pooling_and_length() {
 }
 
 #[test]
+fn a_classifier_ranks_by_the_class_that_means_relevant() {
+    let scores = |labels: &[&str]| {
+        let mut model = Checkpoint::bert();
+        let class = json!(["BertForSequenceClassification"]);
+        let numbered = labels.iter().enumerate();
+        let numbered = numbered.map(|(id, &label)| (id.to_string(), label));
+        model.set("config.json", "architectures", class);
+        model.set("config.json", "id2label", numbered.collect());
+        for (module, rows) in [("pooler.dense", WIDTH), ("classifier", labels.len())] {
+            model.add(&format!("{module}.weight"), &[rows, WIDTH]);
+            model.add(&format!("{module}.bias"), &[rows]);
+        }
+        // Each class scores the opposite of the one before it.
+        for (name, row) in [("classifier.weight", WIDTH), ("classifier.bias", 1)] {
+            let values = &mut model.tensors.get_mut(name).unwrap().1;
+            (row..values.len()).for_each(|index| values[index] = -values[index - row]);
+        }
+        let ranked = model.save().open(Weights::F16).rerank("play", &["cafe"]);
+        ranked.map(|ranked| ranked[0].score)
+    };
+    let first = scores(&["LABEL_0"]).unwrap();
+    assert!(first.abs() > 0.01);
+    assert!((scores(&["yes", "no"]).unwrap() - first).abs() < 1e-4);
+    assert!((scores(&["LABEL_0", "LABEL_1"]).unwrap() + 2.0 * first).abs() < 1e-4);
+    let refusal = scores(&["joy", "anger", "fear"]).unwrap_err().to_string();
+    assert!(refusal.contains("joy, anger, fear"), "{refusal}");
+}
+
+#[test]
 fn byte_order_marks_and_crlf_change_nothing() {
     let mut files = Checkpoint::llama().files();
     files.insert("chat_template.jinja".into(), b"{{ 1 }}\n{{ 2 }}".into());

@@ -2,11 +2,13 @@
 
 mod builder;
 mod input;
+mod relevance;
 
 use llama_sys as sys;
 
 pub use builder::{EmbedderBuilder, LongInput, Pooling};
 use input::Framing;
+use relevance::Relevance;
 
 use crate::{Batch, Cancel, Context, Error, Model, Result, Token, native};
 
@@ -74,10 +76,11 @@ impl Embedder {
         if !self.ranks {
             return Err(Error::Unsupported("this model is not a reranker".into()));
         }
-        let scores = self.evaluate(&self.framing.pairs(query, documents)?, 1)?;
+        let relevance = Relevance::of(self.context.model())?;
+        let scores = self.evaluate(&self.framing.pairs(query, documents)?, relevance.outputs())?;
         let rank = |(index, scores): (usize, Vec<f32>)| Ranked {
             index,
-            score: scores[0],
+            score: relevance.score(&scores),
         };
         let mut ranked: Vec<_> = scores.into_iter().enumerate().map(rank).collect();
         ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -134,7 +137,7 @@ impl Embedder {
         if values.is_null() {
             return Err(native::failure(READ));
         }
-        // SAFETY: there are `dimensions` values, or for a reranker at least one.
+        // SAFETY: there are `dimensions` values, or for a reranker one for each class, and at least one.
         Ok(unsafe { std::slice::from_raw_parts(values, width) }.to_vec())
     }
 }
