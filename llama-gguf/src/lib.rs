@@ -25,6 +25,7 @@ mod vocabulary;
 mod writer;
 
 pub use encoding::{FloatType, TensorType};
+pub use partial::{PartialFile, Readers};
 pub use value::Value;
 pub use vocabulary::{Token, TokenKind};
 pub use writer::{Header, Writer};

@@ -1,14 +1,11 @@
 //! The file: version 3, little-endian, tensors aligned to 32 bytes.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
-use std::path::{Path, PathBuf};
-
-use tempfile::TempPath;
+use std::path::Path;
 
 use crate::value::put_string;
-use crate::{TensorType, Value, partial};
+use crate::{PartialFile, Readers, TensorType, Value};
 
 const ALIGNMENT: u64 = 32;
 const VERSION: u32 = 3;
@@ -72,18 +69,12 @@ impl Header {
     /// # Errors
     /// If that file cannot be written.
     pub fn create(self, path: &Path) -> io::Result<Writer> {
-        let path = std::path::absolute(path)?;
-        let folder = path
-            .parent()
-            .filter(|_| !path.is_dir())
-            .ok_or(ErrorKind::IsADirectory)?;
-        let (file, temporary) = partial::create(folder)?;
+        let file = PartialFile::create(path, Readers::Usual)?;
+        file.remove_abandoned();
         let mut file = BufWriter::new(file);
         file.write_all(&self.to_bytes())?;
         Ok(Writer {
             file,
-            temporary,
-            path,
             pending: self.tensors.into(),
             written: 0,
         })
@@ -125,9 +116,7 @@ impl Header {
 /// removes what it wrote.
 #[derive(Debug)]
 pub struct Writer {
-    file: BufWriter<File>,
-    temporary: TempPath,
-    path: PathBuf,
+    file: BufWriter<PartialFile>,
     pending: VecDeque<Tensor>,
     /// Bytes written of the first pending tensor.
     written: u64,
@@ -179,10 +168,7 @@ impl Writer {
         }
         self.file.rewind()?;
         self.file.write_all(MAGIC)?;
-        // The file stays open, and so locked, until it has its name.
-        let file = self.file.into_inner()?;
-        file.sync_all()?;
-        Ok(self.temporary.persist(&self.path)?)
+        self.file.into_inner()?.finish()
     }
 
     fn current(&self) -> io::Result<&Tensor> {

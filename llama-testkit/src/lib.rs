@@ -15,6 +15,7 @@
 
 mod blueprint;
 mod encoder;
+pub mod fuzz;
 mod kind;
 mod layout;
 mod synthetic;

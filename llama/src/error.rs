@@ -139,6 +139,14 @@ macro_rules! require {
 }
 pub(crate) use require;
 
+/// Fails with [`Error::ContextFull`] unless so many tokens fit.
+pub(crate) fn require_fit(needed: usize, capacity: usize) -> Result<()> {
+    if needed > capacity {
+        return Err(Error::ContextFull { needed, capacity });
+    }
+    Ok(())
+}
+
 /// Checks that a named setting lies in its range. NaN lies in none.
 pub(crate) fn require_in<T: PartialOrd + fmt::Display>(
     name: &str,

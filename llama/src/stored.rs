@@ -3,19 +3,22 @@
 //! In order, little-endian: 8 bytes of magic, a `u32` version, the `u64` length of a JSON header,
 //! that header, a payload, and the XXH3-64 of all that came before.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
+use llama_gguf::{PartialFile, Readers};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
-use crate::{Error, Result};
+use crate::{Error, Model, Result};
 
 const MAGIC_BYTES: usize = 8;
 /// Holds the tokens of the largest context.
 const MAX_HEADER: u64 = 256 << 20;
+/// Beside writing this much, looking through the folder costs little.
+const LARGE_FILE: usize = 1 << 20;
 
 /// One kind of stored data.
 pub(crate) struct Envelope {
@@ -32,6 +35,15 @@ impl Envelope {
             what: self.what,
             problem: problem.into(),
         }
+    }
+
+    /// Fails unless data that names this `fingerprint` is the model's.
+    pub fn check_model(&self, fingerprint: u64, model: &Model) -> Result<()> {
+        if fingerprint != model.fingerprint() {
+            let path = model.path().display();
+            return Err(self.refusal(format!("belongs to another model than {path}")));
+        }
+        Ok(())
     }
 
     /// The bytes before the payload. Append that, then call [`seal`].
@@ -108,17 +120,13 @@ pub(crate) fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
 
 /// Replaces a file so that a crash leaves either all of the old contents or all of the new.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    // A symbolic link stays one.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().filter(|folder| *folder != Path::new(""));
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-        file.write_all(bytes)?;
-        if let Ok(old) = fs::metadata(&target) {
-            file.as_file().set_permissions(old.permissions())?;
+        let mut file = PartialFile::create(path, Readers::Owner)?;
+        if bytes.len() >= LARGE_FILE {
+            file.remove_abandoned();
         }
-        file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|error| error.error)
+        file.write_all(bytes)?;
+        file.finish()
     };
     write().map_err(|error| Error::io(path, error))
 }

@@ -3,42 +3,12 @@
 
 use fastrand::Rng;
 use llama_hub::Weights;
-use serde_json::{Value, json};
+use llama_testkit::fuzz::{cases, mutate_json};
 
 use crate::checkpoint::{Checkpoint, Saved};
 
 /// A few times what importing the good models takes.
 const MEMORY_CAP: u64 = 2 << 20;
-
-fn odd_value(rng: &mut Rng) -> Value {
-    let values = json!([
-        null, true, false, -1, 0, 1, 2, 3, 31, 259, 288, 65_536, 4_000_000, u32::MAX, u64::MAX,
-        0.5, 1e-45, 1e30, "", " ", "\0", "a\0b", "a", "../x", "▁", "<s>", "<0x41>", "[CLS]", "F16",
-        "Sequence", "yarn", [], [0], [1, 1, 1], [[]], {}, {"type": "yarn", "factor": 1e30}
-    ]);
-    rng.choice(values.as_array().unwrap()).unwrap().clone()
-}
-
-/// Replaces, removes or renames one node. Shallow nodes are as likely as the many deep ones.
-fn mutate_json(value: &mut Value, rng: &mut Rng) {
-    match value {
-        Value::Object(map) if !map.is_empty() && rng.u8(..12) > 0 => {
-            let key = rng.choice(map.keys()).unwrap().clone();
-            match rng.u8(..8) {
-                0 => drop(map.remove(&key)),
-                1 => {
-                    let moved = map.remove(&key).unwrap();
-                    map.insert(odd_value(rng).as_str().unwrap_or("x").into(), moved);
-                }
-                _ => mutate_json(&mut map[&key], rng),
-            }
-        }
-        Value::Array(items) if !items.is_empty() && rng.u8(..4) > 0 => {
-            mutate_json(rng.choice(items).unwrap(), rng);
-        }
-        _ => *value = odd_value(rng),
-    }
-}
 
 fn mutate_file(name: &str, bytes: &mut Vec<u8>, rng: &mut Rng) {
     let is_weights = name.ends_with(".safetensors");
@@ -64,7 +34,7 @@ fn mutate_file(name: &str, bytes: &mut Vec<u8>, rng: &mut Rng) {
 
 #[test]
 fn mutated_models_are_refused_or_usable() {
-    let cases = std::env::var("FUZZ_CASES").map_or(600, |cases| cases.parse().unwrap());
+    let cases = cases(600);
     let sharded = Checkpoint {
         shards: 2,
         ..Checkpoint::llama_with_sentencepiece()

@@ -45,13 +45,7 @@ impl Chat {
     /// does not suit this chat's settings is rebuilt, at the latest by the next reply.
     pub fn restore(&mut self, saved: &[u8]) -> Result<Restored> {
         let (header, state): (Header, _) = ENVELOPE.open(saved)?;
-        let model = self.context.model();
-        if header.model != model.fingerprint() {
-            return Err(ENVELOPE.refusal(format!(
-                "belongs to another model than {}",
-                model.path().display()
-            )));
-        }
+        ENVELOPE.check_model(header.model, self.context.model())?;
         let restored = match (!state.is_empty()).then(|| self.context.restore(0, state)) {
             None => Restored::Rebuilt {
                 reason: "only the history was saved".into(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::markers::Markers;
 use super::turn::{Layout, Parser, Turn};
-use crate::error::require;
+use crate::error::{require, require_fit};
 use crate::native::{self, Owned};
 use crate::{Error, Message, Model, ReplyOptions, Result, ToolCall};
 
@@ -103,16 +103,8 @@ impl Template {
             capacity,
         )?;
         let mut tokens = self.markers.tokenize(tokenizer, &layout.parts)?;
-        if let Some(start) = tokenizer
-            .start()
-            .filter(|start| tokens.first() != Some(start))
-        {
-            tokens.insert(0, start);
-        }
-        if tokens.len() > capacity {
-            let needed = tokens.len();
-            return Err(Error::ContextFull { needed, capacity });
-        }
+        tokenizer.ensure_start(&mut tokens);
+        require_fit(tokens.len(), capacity)?;
         Ok(Turn {
             tokens,
             layout,

@@ -7,7 +7,7 @@ use llama_sys as sys;
 
 use super::batch::Entry;
 use super::{Batch, Context};
-use crate::error::require;
+use crate::error::{require, require_fit};
 use crate::{Cancel, Error, Result, Token, native};
 
 const EVALUATE: &str = "evaluate the tokens";
@@ -108,11 +108,7 @@ impl Context {
             self.model.tokenizer().check(entry.token)?;
             lengths[entry.sequence] += 1;
         }
-        let (needed, capacity) = (lengths.into_iter().fold(0, usize::max), self.capacity);
-        if needed > capacity {
-            return Err(Error::ContextFull { needed, capacity });
-        }
-        Ok(())
+        require_fit(lengths.into_iter().fold(0, usize::max), self.capacity)
     }
 
     fn evaluate_chunks(

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Context;
+use crate::error::require_fit;
 use crate::stored::{self, Envelope};
-use crate::{Error, Result, Token, native};
+use crate::{Result, Token, native};
 
 /// The payload is llama.cpp's stream of the sequence's memory, with our rows in it.
 const ENVELOPE: Envelope = Envelope {
@@ -104,16 +105,8 @@ impl Context {
     }
 
     fn check_restorable(&self, header: &Header) -> Result<()> {
-        if header.model != self.model.fingerprint() {
-            return Err(ENVELOPE.refusal(format!(
-                "belongs to another model than {}",
-                self.model.path().display()
-            )));
-        }
-        let (needed, capacity) = (header.tokens.len(), self.capacity);
-        if needed > capacity {
-            return Err(Error::ContextFull { needed, capacity });
-        }
+        ENVELOPE.check_model(header.model, &self.model)?;
+        require_fit(header.tokens.len(), self.capacity)?;
         header
             .tokens
             .iter()
@@ -126,7 +119,7 @@ impl Context {
         let adapters: Vec<_> = adapters
             .map(|(adapter, scale)| format!("{:016x} × {scale}", adapter.fingerprint()))
             .collect();
-        json!({
+        let mut settings = json!({
             "llama.cpp": sys::UPSTREAM,
             "revision": ROWS_REVISION,
             "types": cache.types,
@@ -135,7 +128,21 @@ impl Context {
             "calibration": self.kv.calibration.as_ref().map(|calibration| calibration.hash()),
             "adapters": adapters,
             "sequences": self.sequences(),
-        })
+        });
+        if let Some(long) = self.has_long_rope() {
+            settings["long-context RoPE"] = long.into();
+        }
+        settings
+    }
+
+    /// A LongRoPE model, such as Phi-3, turns all its keys by other angles in a context that is
+    /// longer than its original one. `None` for a model of another kind.
+    fn has_long_rope(&self) -> Option<bool> {
+        let original: u32 = self.model.setting("rope.scaling.original_context_length")?;
+        let scaling: Option<String> = self.model.setting("rope.scaling.type");
+        // SAFETY: the context is live.
+        let cells = unsafe { sys::llama_n_ctx_seq(self.as_ptr()) };
+        matches!(scaling.as_deref(), None | Some("longrope")).then_some(cells > original)
     }
 
     /// llama.cpp leaves other sequences alone when this fails, so it does not poison the context.

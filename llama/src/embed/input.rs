@@ -71,12 +71,7 @@ impl Framing {
                 tokenizer.end().into_iter().collect(),
             ],
         };
-        if let Some(start) = tokenizer
-            .start()
-            .filter(|start| frame[0].first() != Some(start))
-        {
-            frame[0].insert(0, start);
-        }
+        tokenizer.ensure_start(&mut frame[0]);
         Ok(frame)
     }
 

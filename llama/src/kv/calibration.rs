@@ -126,12 +126,7 @@ impl Calibration {
     }
 
     pub(super) fn check_serves(&self, model: &Model, capacity: usize) -> Result<()> {
-        if self.model != model.fingerprint() {
-            return Err(ENVELOPE.refusal(format!(
-                "was made for another model than {}",
-                model.path().display()
-            )));
-        }
+        ENVELOPE.check_model(self.model, model)?;
         let positions = self.positions;
         require!(
             capacity <= positions,

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::settings::Conditioning;
+use super::settings::{Conditioning, keyword};
 use super::{KvCache, KvType};
 use crate::{Error, Result};
 
@@ -24,14 +24,14 @@ impl FromStr for Dequantize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "always" | "force" => Ok(Self::Always),
-            "never" | "forbid" => Ok(Self::Never),
-            _ => Err(Error::InvalidArgument(format!(
-                "{text:?} is not `auto`, `always` or `never`"
-            ))),
-        }
+        let words = [
+            ("auto", Self::Auto),
+            ("always", Self::Always),
+            ("force", Self::Always),
+            ("never", Self::Never),
+            ("forbid", Self::Never),
+        ];
+        keyword(text, &words, "`auto`, `always` or `never`")
     }
 }
 

@@ -29,17 +29,21 @@ impl FromStr for Defer {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let malformed = |_| {
-            Error::InvalidArgument(format!(
-                "{text:?} is not a number of tokens, `prompt` or `off`"
-            ))
-        };
-        match text.trim().to_ascii_lowercase().as_str() {
-            "off" => Ok(Self::Off),
-            "prompt" => Ok(Self::Prompt),
-            number => number.parse().map(Self::Window).map_err(malformed),
-        }
+        let words = [("off", Self::Off), ("prompt", Self::Prompt)];
+        let window = text.trim().parse().map(Self::Window);
+        window.or_else(|_| keyword(text, &words, "a number of tokens, `prompt` or `off`"))
     }
+}
+
+/// The meaning of the word that `text` is, in any letter case.
+pub(super) fn keyword<T: Copy>(text: &str, words: &[(&str, T)], expected: &str) -> Result<T> {
+    let found = words
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
+    found.map(|&(_, meaning)| meaning).ok_or_else(|| {
+        let start = &text[..text.floor_char_boundary(40)];
+        Error::InvalidArgument(format!("{start:?} is not {expected}"))
+    })
 }
 
 /// Where the conditioning of rows comes from.

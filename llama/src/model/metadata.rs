@@ -37,16 +37,7 @@ impl Model {
 
     /// The size of a head's keys, and of its values. Some models have other sizes in some layers.
     pub fn head_sizes(&self) -> [usize; 2] {
-        let metadata = &self.0.metadata;
-        let architecture = metadata
-            .get("general.architecture")
-            .map_or("", String::as_str);
-        let stated = |side| {
-            metadata
-                .get(&format!("{architecture}.attention.{side}_length"))?
-                .parse()
-                .ok()
-        };
+        let stated = |side| self.setting(&format!("attention.{side}_length"));
         let usual = self
             .get(sys::llama_model_n_embd)
             .checked_div(self.get(sys::llama_model_n_head));
@@ -76,7 +67,7 @@ impl Model {
 
     /// The value of a key under the architecture's prefix.
     pub(crate) fn setting<T: FromStr>(&self, key: &str) -> Option<T> {
-        let metadata = self.metadata();
+        let metadata = &self.0.metadata;
         let architecture = metadata.get("general.architecture")?;
         metadata.get(&format!("{architecture}.{key}"))?.parse().ok()
     }

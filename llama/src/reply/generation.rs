@@ -6,10 +6,10 @@ use super::output::Output;
 use super::prefix;
 use super::thinking::Thinking;
 use crate::chat::Turn;
-use crate::error::require;
+use crate::error::{require, require_fit};
 use crate::{
-    Answer, Batch, Cancel, Context, Error, Event, LogProbabilities, Model, ReplyOptions, Result,
-    Sampler, StopReason, Token, Usage,
+    Answer, Batch, Cancel, Context, Event, LogProbabilities, Model, ReplyOptions, Result, Sampler,
+    StopReason, Token, Usage,
 };
 
 #[derive(Debug)]
@@ -47,10 +47,7 @@ impl Generation {
             options.tools.is_empty(),
             "tools need a chat template, which a raw prompt does not use"
         );
-        if prompt.len() > capacity {
-            let needed = prompt.len();
-            return Err(Error::ContextFull { needed, capacity });
-        }
+        require_fit(prompt.len(), capacity)?;
         let mut sampler = Sampler::new(model, &options.sampling)?;
         if let Some(grammar) = &options.grammar {
             sampler = sampler.constrain(grammar)?;

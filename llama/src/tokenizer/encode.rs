@@ -7,7 +7,8 @@
 use llama_sys as sys;
 
 use super::{Token, Tokenizer, accents};
-use crate::{Error, Result, native};
+use crate::error::require_fit;
+use crate::{Result, native};
 
 const PIECE_BYTES: usize = 32 << 10;
 const STACK_PER_BYTE: usize = 2 << 10;
@@ -90,11 +91,7 @@ impl Tokenizer {
         }
         let lengths =
             (0..self.size as Token).filter_map(|token| Some(self.piece(token).ok()?.len()));
-        let needed = text_bytes / lengths.fold(1, usize::max);
-        if needed > capacity {
-            return Err(Error::ContextFull { needed, capacity });
-        }
-        Ok(())
+        require_fit(text_bytes / lengths.fold(1, usize::max), capacity)
     }
 
     fn tokenize(&self, piece: &str, special: bool) -> Result<Vec<Token>> {

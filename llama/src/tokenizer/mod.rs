@@ -109,6 +109,13 @@ impl Tokenizer {
             .filter(|_| self.get(sys::llama_vocab_get_add_bos))
     }
 
+    /// Puts that token before a template's tokens, unless the template wrote it.
+    pub(crate) fn ensure_start(&self, tokens: &mut Vec<Token>) {
+        if let Some(start) = self.start().filter(|start| tokens.first() != Some(start)) {
+            tokens.insert(0, start);
+        }
+    }
+
     /// The token that an encoder expects at the end of every text.
     pub(crate) fn end(&self) -> Option<Token> {
         if self.kind == sys::LLAMA_VOCAB_TYPE_WPM {

@@ -135,24 +135,3 @@ fn a_folder_spares_later_runs_and_is_mended() {
     std::fs::write(file.path(), "damaged").unwrap();
     assert_eq!([calibrates(), calibrates()], [true, false]);
 }
-
-#[test]
-fn mutated_calibrations_are_refused_or_harmless() {
-    let (model, mut rng) = (one_layer(), fastrand::Rng::with_seed(1));
-    let whole = model.calibrate(&options(KvType::F16)).unwrap().to_bytes();
-    let mut accepted = 0;
-    for _ in 0..400 {
-        let Ok(calibration) = Calibration::from_bytes(&state::forge(&whole, &mut rng)) else {
-            continue;
-        };
-        if let Ok(mut context) = model.context(&options(
-            KvCache::new(KvType::Fit3)
-                .defer(Defer::Off)
-                .calibration(calibration),
-        )) {
-            continuation(&mut context, 0);
-            accepted += 1;
-        }
-    }
-    assert!((20..380).contains(&accepted), "{accepted}");
-}

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod deferral;
+mod fuzz;
 mod golden;
 #[cfg(feature = "vulkan")]
 mod gpu;

@@ -1,32 +1,10 @@
 //! Saving and restoring sequences.
 
-use fastrand::Rng;
 use llama::{Defer, Error, KvCache, KvType, Restored};
 use llama_testkit::{Kind, Synthetic};
 
+use crate::fuzz::seal;
 use crate::*;
-
-/// Changes a few bytes, more often near the header, and mends the checksum.
-pub fn forge(stored: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let mut body = stored[..stored.len() - 8].to_vec();
-    for _ in 0..rng.usize(1..3) {
-        let reach = body.len().min([120, 700, usize::MAX][rng.usize(..3)]);
-        let at = rng.usize(..reach);
-        match rng.u8(..8) {
-            0 => body.truncate(at + 1),
-            1 => body.insert(at, b'9'),
-            2 => body[at] = rng.digit(10) as u8,
-            3 => body[at] = 0xff,
-            _ => body[at] ^= 1 << rng.u8(..8),
-        }
-    }
-    seal(body)
-}
-
-fn seal(mut body: Vec<u8>) -> Vec<u8> {
-    body.extend(twox_hash::XxHash3_64::oneshot(&body).to_le_bytes());
-    body
-}
 
 /// Saves sequence 1 after `edit`, and restores it as sequence 0 of another context.
 fn assert_round_trip(model: &Model, cache: &KvCache, edit: impl Fn(&mut Context)) {
@@ -171,20 +149,22 @@ fn a_refused_state_names_its_fault_and_changes_nothing() {
 }
 
 #[test]
-fn forged_states_never_abort() {
-    let mut rng = Rng::with_seed(1);
-    for kind in [Kind::Llama, Kind::SlidingWindow, Kind::Hybrid] {
-        let model = load(&Synthetic::new(kind).heads(1, 1));
-        let options = options(KvCache::new(KvType::Fit3).defer(Defer::Window(4))).sequences(2);
-        let mut context = model.context(&options).unwrap();
-        prefill(&mut context, 0, &tokens(12, 1));
-        let (whole, mut accepted) = (context.save(0).unwrap(), 0);
-        for _ in 0..300 {
-            if context.restore(0, &forge(&whole, &mut rng)).is_ok() {
-                accepted += 1;
-                continuation(&mut context, 0);
-            }
-        }
-        assert!((30..270).contains(&accepted), "{kind:?}: {accepted}");
+fn a_longrope_state_is_rebuilt_across_the_original_context() {
+    for (scaling, is_loaded) in [("longrope", false), ("yarn", true)] {
+        let file = Synthetic::new(Kind::Llama).layers(1).edited_file(|header| {
+            header.set("llama.rope.scaling.type", scaling);
+            header.set("llama.rope.scaling.original_context_length", 512u32);
+        });
+        let model = Model::open(file).unwrap();
+        let sized = |size| {
+            model
+                .context(&options(KvType::F16).context_size(size))
+                .unwrap()
+        };
+        let mut short = sized(256);
+        prefill(&mut short, 0, &tokens(9, 1));
+        let state = short.save(0).unwrap();
+        let loads = |size| sized(size).restore(0, &state).unwrap() == Restored::Loaded;
+        assert_eq!([loads(512), loads(513)], [true, is_loaded], "{scaling}");
     }
 }
