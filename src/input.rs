@@ -61,8 +61,9 @@ fn read(
     );
     match result {
         Err(error) if error.kind() != ErrorKind::InvalidData => Err(error.into()),
-        Ok(_) if !text.contains('\0') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        _ => bail!("it is not valid UTF-8 text: save it as UTF-8"),
+        Err(_) => bail!("it is not valid UTF-8 text: save it as UTF-8"),
+        Ok(_) if text.contains('\0') => bail!("it contains a NUL byte: save it as UTF-8 text"),
+        Ok(_) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
     }
 }
 

@@ -28,8 +28,8 @@ enum Term<'a> {
     Group(Alternatives<'a>),
 }
 
-pub(super) fn check(text: &str) -> Result<()> {
-    analyze(text).map_err(|reason| Error::InvalidArgument(format!("invalid grammar: {reason}")))
+pub(super) fn check(text: &str, complaint: &str) -> Result<()> {
+    analyze(text).map_err(|reason| Error::InvalidArgument(format!("{complaint}: {reason}")))
 }
 
 fn analyze(text: &str) -> Checked<()> {
@@ -283,7 +283,9 @@ impl<'a> Starts<'a> {
             for item in items {
                 let inner = match &item.term {
                     _ if depth > MAX_DEPTH => {
-                        return Err(format!("rules nest deeper than {MAX_DEPTH} levels"));
+                        return Err(format!(
+                            "rules nest deeper than {MAX_DEPTH} levels, as they do for so many optional properties in a row"
+                        ));
                     }
                     Term::Text => Start::default(),
                     Term::Rule(name) => self.of_rule(name, depth + 1)?,

@@ -1,6 +1,7 @@
 //! Constraints on what a model may write.
 
 mod gbnf;
+mod pattern;
 mod schema;
 mod unenforced;
 
@@ -36,15 +37,18 @@ impl Grammar {
     ///
     /// It may have up to 1 MiB of text, nest 128 deep, and must not be left-recursive.
     pub fn gbnf(text: &str) -> Result<Self> {
-        gbnf::check(text)?;
+        gbnf::check(text, "invalid grammar")?;
         let gbnf = text.to_owned();
         Ok(Self { gbnf, schema: None })
     }
 
     /// JSON that follows a schema. A keyword that cannot be enforced is logged as a warning.
-    /// For a `pattern`, llama.cpp prints that warning on standard error.
+    ///
+    /// A `pattern` must be anchored with `^` and `$`, and have no look-around, back-reference or
+    /// `\p`. For any other, llama.cpp prints that warning on standard error.
     pub fn json_schema(schema: &Value) -> Result<Self> {
-        let schema = normalize_schema(schema)?;
+        let mut schema = normalize_schema(schema)?;
+        schema::respell_patterns(&mut schema);
         let json = schema.to_string();
         native::init()?;
         // SAFETY: the result is copied before the next call.
@@ -52,10 +56,9 @@ impl Grammar {
             let convert = || llama_sys::lrs_schema_to_grammar(native::text(&json));
             native::copy(native::call("use the JSON schema", convert)?)
         };
-        Ok(Self {
-            schema: Some(schema),
-            ..Self::gbnf(&gbnf)?
-        })
+        gbnf::check(&gbnf, "the JSON schema makes an invalid grammar")?;
+        let schema = Some(schema);
+        Ok(Self { gbnf, schema })
     }
 
     /// JSON that deserializes as a `T`.

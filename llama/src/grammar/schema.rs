@@ -4,7 +4,7 @@ use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas, Transform};
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value};
 
-use super::unenforced;
+use super::{pattern, unenforced};
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -81,6 +81,19 @@ pub(crate) fn normalize(schema: &Value) -> Result<Value> {
         schema["$defs"]["__root"] = root;
     }
     Ok(schema)
+}
+
+/// Not part of [`normalize`], because a model reads the patterns of its tools.
+pub(super) fn respell_patterns(schema: &mut Value) {
+    let mut respell = RecursiveTransform(|node: &mut Schema| {
+        let text = node.get("pattern").and_then(Value::as_str);
+        if let Some(spelled) = text.and_then(pattern::respell) {
+            node.insert("pattern".into(), spelled.into());
+        }
+    });
+    if let Ok(schema) = schema.try_into() {
+        respell.transform(schema);
+    }
 }
 
 /// llama.cpp copies a node once for each of its types, which nested repeats make exponential.

@@ -1,5 +1,7 @@
 //! Finds the keywords of a JSON schema that llama.cpp's grammar leaves out without a word.
 
+use serde_json::Value;
+
 use super::gbnf::MAX_REPEATS;
 use super::schema::{BOUNDS, Node, has_type};
 
@@ -30,15 +32,18 @@ pub(super) fn keywords(node: &Node) -> Vec<&'static str> {
     } else if has("properties") {
         found.push("allOf");
     }
-    let is_left_out = |keyword: &&str| {
-        let count = node.get(*keyword).and_then(|count| count.as_u64());
-        has("pattern") || count > Some(MAX_REPEATS as u64)
-    };
-    found.extend(
-        ["minLength", "maxLength", "maxItems"]
-            .into_iter()
-            .filter(is_left_out),
-    );
+    if has("pattern") {
+        found.extend(["minLength", "maxLength"]);
+    } else {
+        let count = |keyword: &str| node.get(keyword).and_then(Value::as_u64);
+        let is_too_many = |keyword: &&str| count(keyword) > Some(MAX_REPEATS as u64);
+        found.extend(["maxLength", "maxItems"].into_iter().filter(is_too_many));
+    }
+    let describes = |name: &Value| node.get("properties")?.get(name.as_str()?);
+    let required = node.get("required").and_then(Value::as_array);
+    if required.is_some_and(|names| names.iter().any(|name| describes(name).is_none())) {
+        found.push("required");
+    }
     found.retain(|keyword| has(keyword));
     found
 }
@@ -58,6 +63,8 @@ fn only_what_is_left_out_is_named() {
             &["not", "properties"],
         ),
         (json!({"properties": {}, "allOf": []}), &["allOf"]),
+        (json!({"properties": {"a": {}}, "required": ["a"]}), &[]),
+        (json!({"required": ["a"]}), &["required"]),
         (json!({"maxLength": 2000}), &[]),
         (json!({"maxLength": 2001}), &["maxLength"]),
         (json!({"maxLength": 9, "pattern": "^a+$"}), &["maxLength"]),

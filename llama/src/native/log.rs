@@ -79,7 +79,9 @@ impl Log {
             Some((function, rest)) if is_function(function) => rest,
             _ => message,
         };
-        if message.is_empty() || self.errors.len() > MAX_KEPT_BYTES {
+        // This advice is for llama.cpp's own programs.
+        let is_foreign = message.contains("--no-jinja");
+        if message.is_empty() || is_foreign || self.errors.len() > MAX_KEPT_BYTES {
             return;
         }
         if !self.errors.is_empty() {

@@ -180,6 +180,49 @@ fn wrapped_references_and_huge_bounds_keep_their_meaning() {
 }
 
 #[test]
+fn a_pattern_holds_for_the_string_and_not_for_its_json() {
+    let model = tiny();
+    for (pattern, allowed, forbidden) in [
+        (r"^\d{3}-\d{2}$", r#""123-45""#, r#""12a-45""#),
+        (r"^[\w-.]+@\S+$", r#""a-b.c_@é""#, r#""a@b c""#),
+        (r"^.+$", r#""a b""#, r#""a"b""#),
+        (r"^[ -~]*$", r#""a b~""#, r#""a\q""#),
+        (r"^[^-a\s]+?$", r#""bc""#, r#""""#),
+        (r"^(?:é+|a\.?)\/$", r#""éé/""#, r#""/""#),
+        (r#"^"a\\\n$"#, r#""\"a\\\n""#, r#"""a"#),
+    ] {
+        let grammar = Grammar::json_schema(&json!({"pattern": pattern})).unwrap();
+        follow(&model, &grammar, allowed).expect(pattern);
+        assert_refused(follow(&model, &grammar, forbidden), "does not allow");
+    }
+}
+
+#[test]
+fn whatever_a_random_pattern_allows_is_a_json_string() {
+    let parts = [
+        ".", "a", "é", "\"", r"\\", r"\W", r"\s", r"\n", "[^a]", "[\0-z]", r"[\t-z]", "(a|.)",
+    ];
+    let (model, mut random) = (tiny(), fastrand::Rng::with_seed(1));
+    let mut context = model.context(&options(64)).unwrap();
+    for seed in 0..100 {
+        let part = |_| {
+            let repeat = random.choice(["", "?", "{2}", "{0,3}?"]).unwrap();
+            random.choice(parts).unwrap().to_owned() + repeat
+        };
+        let pattern = format!("^{}$", (0..3).map(part).collect::<String>());
+        let grammar = Grammar::json_schema(&json!({"pattern": pattern})).unwrap();
+        let sampling = Sampling::new().temperature(100.0).top_k(0).seed(seed);
+        let options = ReplyOptions::new().sampling(sampling).grammar(grammar);
+        let reply = context.generate(0, &[9], &options).unwrap();
+        let text = reply.finish().unwrap().text;
+        assert!(
+            serde_json::from_str::<String>(&text).is_ok(),
+            "{pattern:?}: {text:?}"
+        );
+    }
+}
+
+#[test]
 fn readings_that_multiply_with_the_answer_are_an_error() {
     let model = tiny();
     let arithmetic = |sum: &str| {
