@@ -81,7 +81,10 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut scores = vec![Score::default(); caches.len()];
     let report = progress::fraction("Evaluating");
+    let start = model.tokenizer().encode_prompt("")?;
     for (number, chunk) in tokens.chunks_exact(size).take(chunks).enumerate() {
+        // A model that expects a first token predicts badly without it.
+        let chunk = &[&start, &chunk[start.len()..]].concat();
         let mut reference = Vec::new();
         predict(&model, &options(&exact), chunk, |_, logs| {
             reference.push(logs)

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use llama::{KvCache, KvType};
+use llama_testkit::{Kind, Synthetic};
 use serde_json::Value;
 
 use crate::support::{Folder, objects, variations};
@@ -61,6 +62,21 @@ fn eval_reads_text_as_any_editor_saves_it() {
     }
     folder.write("text", "Too short.");
     folder.fails(EVAL, "", 1, "too few for 1 chunks of 256");
+}
+
+#[test]
+fn eval_starts_a_chunk_with_the_token_that_the_model_expects() {
+    for expects_one in [false, true] {
+        let file = Synthetic::new(Kind::Llama)
+            .edited_file(|header| header.set("tokenizer.ggml.add_bos_token", expects_one));
+        let folder = Folder::new();
+        folder.write("model.gguf", std::fs::read(file).unwrap());
+        let [first, second] = ["a", "b"].map(|letter| {
+            folder.write("text", letter.to_owned() + &text());
+            folder.run(EVAL, "")
+        });
+        assert_eq!(first == second, expects_one);
+    }
 }
 
 #[test]
