@@ -207,6 +207,12 @@ impl GenerationArgs {
     pub fn load(&self, model: &ModelArgs) -> Result<(Model, ContextOptions)> {
         let options = self.context.options().kv_cache(self.kv.single()?);
         let model = model.load()?;
+        let trained = model.trained_context();
+        if trained > 0 && self.context.ctx.is_some_and(|size| size.get() > trained) {
+            tracing::warn!(
+                "the model was trained on {trained} tokens, and may answer badly past them"
+            );
+        }
         let options = self.adapters.apply(&model, options)?;
         Ok((model, options))
     }

@@ -45,10 +45,18 @@ fn main() -> ExitCode {
         Err(error) => match error.downcast::<clap::Error>() {
             Ok(usage) => usage.exit(),
             Err(error) => {
-                eprintln!("error: {error:#}");
+                eprintln!("error: {error:#}{}", advice(&error));
                 ExitCode::FAILURE
             }
         },
+    }
+}
+
+/// The option that mends an error of the library, which knows of none.
+fn advice(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref() {
+        Some(llama::Error::ContextFull { .. }) => "; --ctx sets a larger one",
+        _ => "",
     }
 }
 

@@ -10,6 +10,7 @@ use fs4::FileExt;
 use tempfile::TempPath;
 
 const SUFFIX: &str = ".llama-rs.part";
+const MAX_LINKS: usize = 40;
 
 /// Who may read a file that replaces none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +36,9 @@ impl PartialFile {
     /// # Errors
     /// If `path` is a folder, a device or a pipe, or its folder cannot be written.
     pub fn create(path: &Path, readers: Readers) -> io::Result<Self> {
+        if path.to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(ErrorKind::IsADirectory.into());
+        }
         let old = fs::metadata(path).ok();
         match &old {
             Some(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
@@ -44,7 +48,7 @@ impl PartialFile {
             }
             _ => {}
         }
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let target = destination(path)?;
         let mut options = File::options();
         options.write(true).create_new(true);
         if readers == Readers::Owner {
@@ -110,6 +114,18 @@ impl io::Seek for PartialFile {
     }
 }
 
+/// Where any links lead, whether or not a file is there yet.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(next) = fs::read_link(&path) else {
+            return Ok(path);
+        };
+        path.set_file_name(next);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
+}
+
 fn remove_if_abandoned(entry: &fs::DirEntry) -> io::Result<()> {
     let metadata = entry.metadata()?;
     // The writer of an empty file may be about to lock it.
@@ -155,12 +171,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [file, link, pipe] = ["file", "link", "pipe"].map(|name| folder.path().join(name));
         let mode = || file.metadata().unwrap().permissions().mode() & 0o777;
-        begun(&file, Readers::Owner).finish().unwrap();
+        symlink("file", &link).unwrap();
+        begun(&link, Readers::Owner).finish().unwrap();
         assert_eq!(mode(), 0o600);
 
         fs::write(&file, "old").unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
-        symlink(&file, &link).unwrap();
         let partial = begun(&link, Readers::Owner);
         assert_eq!(fs::read(&file).unwrap(), b"old");
         partial.finish().unwrap();

@@ -43,7 +43,7 @@ pub enum Error {
     /// A sequence would outgrow the context. Nothing was changed.
     #[error("{needed} tokens do not fit in a context of {capacity}")]
     ContextFull {
-        /// The length that the sequence would reach.
+        /// The length that the sequence would reach. For a text that is far too long, a lower bound.
         needed: usize,
         /// The most that it can hold.
         capacity: usize,

@@ -14,7 +14,7 @@ pub struct Args {
     /// The GGUF file to write; an existing one is replaced once the new one is whole
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The type of the matrices: f16, q8_0 or q4_0
+    /// The type of the matrices: f16, q8_0 or q4_0; one after a colon in the name wins
     #[arg(long, value_name = "TYPE", default_value_t)]
     weights: Weights,
 }

@@ -53,6 +53,16 @@ fn a_schema_or_grammar_shapes_the_answer() {
 }
 
 #[test]
+fn a_context_past_the_trained_one_gets_a_warning() {
+    for (size, warns) in [(4096, false), (4097, true)] {
+        let folder = Folder::new();
+        let output = folder.command(&format!("{RUN} ? --ctx {size}")).output();
+        let log = String::from_utf8(output.unwrap().stderr).unwrap();
+        assert_eq!(log.contains("trained on 4096"), warns, "{log}");
+    }
+}
+
+#[test]
 fn mistakes_are_named() {
     let folder = Folder::new();
     folder.write("broken.json", "{\n,");
@@ -61,7 +71,7 @@ fn mistakes_are_named() {
     folder.fails(RUN, b"h\0i\0", 1, "UTF-8");
     folder.fails("run model.gguf --file none.txt", "", 1, "none.txt");
     folder.fails("run model.gguf ? --schema broken.json", "", 1, "line 2");
-    folder.fails("run model.gguf ? --ctx 4", "", 1, "do not fit");
+    folder.fails("run model.gguf ? --ctx 4", "", 1, "context of 4; --ctx");
     folder.fails("run broken.json ?", "", 1, "not a GGUF");
     folder.fails("run model.gguf ? --kv none", "", 2, "none");
     folder.fails(

@@ -115,14 +115,7 @@ impl Reference<'_> {
 /// The RMS error of the imported model's logits, as a fraction of their size.
 fn error(model: &Checkpoint, weights: Weights, scaling: fn(f64) -> f64) -> f64 {
     let found = crate::logits(&model.save().open(weights), &TOKENS).unwrap();
-    let expected = Reference { model, scaling }.logits();
-    assert_eq!(found.len(), expected.len());
-    let difference = zip(
-        &found.into_iter().map(f64::from).collect::<Vector>(),
-        &expected,
-        |a, b| a - b,
-    );
-    (dot(&difference, &difference) / dot(&expected, &expected)).sqrt()
+    llama_kernels::relative_distance(&found, &Reference { model, scaling }.logits())
 }
 
 const UNSCALED: fn(f64) -> f64 = |frequency| frequency;

@@ -76,7 +76,6 @@ lrs_text lrs_chat_turn_describe(const lrs_chat_turn * turn) {
             { "opening", rendered.generation_prompt },
             { "grammar", rendered.grammar },
             { "triggers", rendered.grammar_lazy ? triggers : json::array() },
-            { "markers", rendered.preserved_tokens },
             { "stops", rendered.additional_stops },
             { "thinks", rendered.supports_thinking },
             { "thinking_start", rendered.thinking_start_tag },
