@@ -234,7 +234,10 @@ impl Calls {
                     .push(other, 9, true);
                 let outputs = self.note(context.decode(&batch))?;
                 assert!(outputs.iter().flatten().all(|logit| logit.is_finite()));
-                expected[sequence].extend(tokens);
+                // With no tokens, the batch does not name the sequence.
+                for token in tokens {
+                    expected[sequence].push(token);
+                }
                 expected[other].push(9);
             }
             3 => self
