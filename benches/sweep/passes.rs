@@ -1,12 +1,12 @@
-//! Looks for slow corners: whole operations on odd shapes, beside llama.cpp's own f16 cache.
-//! `cargo bench --bench sweep [FILTER]` prints how many times as fast each type is.
+//! Passes and upkeep of a context on odd shapes, through the library.
 
 use std::time::{Duration, Instant};
 
-use llama::{Batch, Context, ContextOptions, KvCache, KvType, Model, Token};
-use llama_testkit::{Kind, Synthetic, TensorType};
+use llama::{Batch, Context, ContextOptions, KvCache, Model};
+use llama_testkit::{Kind, Synthetic};
 
-const TYPES: [KvType; 4] = [KvType::F16, KvType::Q8_0, KvType::Turbo4, KvType::Fit3];
+use crate::{TYPES, is_wanted, median_ms, model, print_row, sizes, tokens};
+
 const LARGEST_BATCH: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,8 @@ enum Work {
     /// This many tokens for each sequence.
     Decode(usize),
     Create,
-    Shift,
+    /// Removes this many tokens from near the start.
+    Shift(usize),
     Save,
     Restore,
 }
@@ -28,15 +29,6 @@ struct Case {
 }
 
 fn cases() -> Vec<Case> {
-    let model = |kind| {
-        Synthetic::new(kind)
-            .width(512)
-            .feed_forward(1024)
-            .heads(8, 2)
-            .context(1 << 18)
-            .window(1024)
-            .weights(TensorType::Q8_0)
-    };
     let plain = || model(Kind::Llama);
     let case = |name: String, model| Case {
         name,
@@ -64,21 +56,31 @@ fn cases() -> Vec<Case> {
         ..case("8 sequences".into(), plain())
     });
     all.push(case("sliding window".into(), model(Kind::SlidingWindow)));
-    all.push(Case {
-        work: vec![Work::Create, Work::Shift, Work::Save, Work::Restore],
-        ..case("upkeep".into(), plain())
-    });
+    // Wide heads share the cost of sines and cosines, which suits llama.cpp's shift.
+    for (name, model) in [
+        ("upkeep", plain()),
+        ("wide upkeep", plain().heads(8, 8).head_size(128)),
+    ] {
+        all.extend(sizes(name).map(|(name, scale)| {
+            let (depth, shift) = (1024 * scale, Work::Shift);
+            Case {
+                depth,
+                work: vec![
+                    Work::Create,
+                    shift(depth / 2),
+                    shift(8),
+                    Work::Save,
+                    Work::Restore,
+                ],
+                ..case(name, model)
+            }
+        }));
+    }
     all.extend([0, 128, 512, 8192, 32_768, 131_072].map(|depth| Case {
         depth,
         ..case(format!("depth {depth}"), plain().layers(1).heads(2, 1))
     }));
     all
-}
-
-fn tokens(count: usize) -> Vec<Token> {
-    (0..count)
-        .map(|index| (3 + index * 37 % 256) as Token)
-        .collect()
 }
 
 /// A context at the case's depth, and its saved state.
@@ -90,8 +92,10 @@ struct Subject {
 
 impl Subject {
     fn new(model: &Model, case: &Case, cache: KvCache) -> Self {
+        // llama.cpp shifts empty cells too, so there are no more than the work needs.
+        let decodes = case.work.iter().any(|work| matches!(work, Work::Decode(_)));
         let options = ContextOptions::new()
-            .context_size(case.depth + LARGEST_BATCH)
+            .context_size(case.depth + if decodes { LARGEST_BATCH } else { 0 })
             .sequences(case.sequences)
             .kv_cache(cache);
         let mut context = model.context(&options).unwrap();
@@ -122,7 +126,7 @@ impl Subject {
                 );
             }
             Work::Create => drop(context.model().context(&self.options).unwrap()),
-            Work::Shift => context.shift(0, 4..case.depth / 2).unwrap(),
+            Work::Shift(count) => context.shift(0, 4..4 + count).unwrap(),
             Work::Save => drop(context.save(0).unwrap()),
             Work::Restore => drop(context.restore(0, &self.state).unwrap()),
         }
@@ -133,43 +137,20 @@ impl Subject {
         (0..case.sequences).for_each(|sequence| context.truncate(sequence, case.depth).unwrap());
         elapsed
     }
-
-    fn median_ms(&mut self, case: &Case, work: Work) -> f64 {
-        let (start, mut times) = (Instant::now(), Vec::new());
-        while times.len() < 3 || start.elapsed() < Duration::from_millis(100) {
-            times.push(self.time(case, work));
-        }
-        times.sort();
-        times[times.len() / 2].as_secs_f64() * 1e3
-    }
 }
 
-fn main() {
-    let filter = std::env::args()
-        .skip(1)
-        .find(|argument| !argument.starts_with('-'))
-        .unwrap_or_default();
-    println!(
-        "{:<16}{:<13}{:>9}{}",
-        "case",
-        "work",
-        "stock ms",
-        TYPES.map(|kind| format!("{kind:>8}")).concat()
-    );
-    for case in cases().iter().filter(|case| case.name.contains(&filter)) {
+pub fn sweep() {
+    for case in cases().iter().filter(|case| is_wanted(&case.name)) {
         let model = Model::open(case.model.file()).unwrap();
         let mut stock = Subject::new(&model, case, KvCache::default().stock());
         let mut ours = TYPES.map(|kind| Subject::new(&model, case, kind.into()));
         for &work in &case.work {
-            let baseline = stock.median_ms(case, work);
-            let ratios = ours
-                .each_mut()
-                .map(|subject| format!("{:>8.2}", baseline / subject.median_ms(case, work)));
-            println!(
-                "{:<16}{:<13}{baseline:>9.3}{}",
-                case.name,
-                format!("{work:?}"),
-                ratios.concat()
+            let ms = |subject: &mut Subject| median_ms(|| subject.time(case, work));
+            print_row(
+                &case.name,
+                &format!("{work:?}"),
+                ms(&mut stock),
+                &ours.each_mut().map(ms),
             );
         }
     }
