@@ -4,8 +4,11 @@
 //! `(x - mean) * √(w / σ)`. That gain minimises the weighted error of a code which spreads its
 //! noise evenly. For keys, w is the RMS of the queries in that channel.
 
-use crate::layout::{Layout, MAX_SLABS, Packing, SLAB};
-use crate::simd::{Floats, Isa, Simd, dispatch};
+use crate::layout::{Layout, SLAB};
+use crate::simd::{Floats, Simd};
+
+/// Keeps sums of squares finite, so that no stale cell can poison a tile.
+pub(crate) const LIMIT: f32 = 1e12;
 
 /// Running sums over the rows of one head.
 #[derive(Clone, Debug)]
@@ -151,8 +154,9 @@ impl<'a> Basis<'a> {
             .collect()
     }
 
+    /// The channel, mean and gain of each position.
     #[inline(always)]
-    fn entries(self) -> impl Iterator<Item = (usize, f32, f32)> + use<'a> {
+    pub(crate) fn entries(self) -> impl Iterator<Item = (usize, f32, f32)> + use<'a> {
         let conditions = self.mean.iter().zip(self.gain);
         self.channel
             .iter()
@@ -160,113 +164,48 @@ impl<'a> Basis<'a> {
             .map(|(&channel, (&mean, &gain))| (channel as u16 as usize, mean, gain))
     }
 
-    /// Conditions and rotates a row that is to be stored.
+    /// Conditions rows that are to be stored. Here and below, rows are side by side.
     #[inline(always)]
-    pub(crate) fn transform_row<S: Simd>(
-        self,
-        s: S,
-        packing: &Packing,
-        row: &[f32],
-        out: &mut [Floats],
-    ) {
-        for (out, (channel, mean, gain)) in out.as_flattened_mut().iter_mut().zip(self.entries()) {
-            *out = (row[channel] - mean) * gain;
+    pub(crate) fn condition<S: Simd>(self, s: S, rows: &[Floats], out: &mut [Floats]) {
+        for (out, (channel, mean, gain)) in out.iter_mut().zip(self.entries()) {
+            let centred = s.sub(s.load(&rows[channel]), s.splat(mean));
+            *out = s.floats(s.clamp(s.mul(centred, s.splat(gain)), LIMIT));
         }
-        for slab in &mut out[..row.len() / SLAB] {
-            // Keeps sums of squares finite, so that no stale cell can poison a tile.
-            *slab = s.floats(s.clamp(s.load(slab), 1e12));
-        }
-        packing.rotate(s, out);
     }
 
-    /// The counterpart for a query: its product with a row is its product with the stored levels,
-    /// plus the number returned.
+    /// The same from an ordinary row to one lane.
     #[inline(always)]
-    pub(crate) fn transform_query<S: Simd>(
+    #[allow(clippy::manual_clamp)] // That would keep a NaN.
+    pub(crate) fn condition_lane(self, row: &[f32], lane: usize, out: &mut [Floats]) {
+        for (out, (channel, mean, gain)) in out.iter_mut().zip(self.entries()) {
+            out[lane] = ((row[channel] - mean) * gain).max(-LIMIT).min(LIMIT);
+        }
+    }
+
+    /// The counterpart for queries: the product of one with a row is that of `out` with the
+    /// conditioned row, plus the number returned.
+    #[inline(always)]
+    pub(crate) fn condition_queries<S: Simd>(
         self,
         s: S,
-        packing: &Packing,
-        query: &[f32],
+        queries: &[Floats],
         out: &mut [Floats],
-    ) -> f32 {
-        let mut offset = 0.0;
-        for (out, (channel, mean, gain)) in out.as_flattened_mut().iter_mut().zip(self.entries()) {
-            *out = query[channel] / gain;
-            offset += query[channel] * mean;
+    ) -> S::F {
+        let mut offset = s.zero();
+        for (out, (channel, mean, gain)) in out.iter_mut().zip(self.entries()) {
+            let query = s.load(&queries[channel]);
+            *out = s.floats(s.mul(query, s.splat(1.0 / gain)));
+            offset = s.mul_add(query, s.splat(mean), offset);
         }
-        packing.rotate(s, out);
-        packing.divide_by_units(s, out);
         offset
     }
 
-    /// Turns a weighted sum of levels back into the sum of the rows, whose weights add to `total`.
+    /// Turns weighted sums of conditioned rows into sums of the rows. The weights add to `total`.
     #[inline(always)]
-    pub(crate) fn restore<S: Simd>(
-        self,
-        s: S,
-        packing: &Packing,
-        levels: &mut [Floats],
-        total: f32,
-        out: &mut [f32],
-    ) {
-        packing.divide_by_units(s, levels);
-        packing.rotate_back(s, levels);
-        for (x, (channel, mean, gain)) in levels.as_flattened().iter().zip(self.entries()) {
-            out[channel] = x / gain + mean * total;
-        }
-    }
-}
-
-impl Packing {
-    /// The rotation as a matrix: a row of `16 * slabs` entries for each conditioned position.
-    /// Its transpose undoes it. A rotated value is close to `scale * level / unit` of its code.
-    pub fn rotation_matrix(&self) -> Vec<f32> {
-        let size = self.slabs * SLAB / self.rotation.copies();
-        let mut matrix = Vec::new();
-        for position in 0..size {
-            let mut row = [[0.0; SLAB]; MAX_SLABS];
-            row.as_flattened_mut()[position] = 1.0;
-            dispatch!(Isa::best(), s => self.rotate(s, &mut row[..self.slabs]));
-            matrix.extend(row[..self.slabs].as_flattened());
-        }
-        matrix
-    }
-
-    #[inline(always)]
-    fn rotate<S: Simd>(&self, s: S, row: &mut [Floats]) {
-        if self.rotation.copies() == 2 {
-            let (first, second) = row.split_at_mut(self.slabs / 2);
-            for (first, second) in first.iter_mut().zip(second) {
-                *first = s.floats(s.mul(s.load(first), s.splat(std::f32::consts::FRAC_1_SQRT_2)));
-                *second = *first;
-            }
-        }
-        for step in &self.steps {
-            step.apply(s, row, false);
-        }
-    }
-
-    #[inline(always)]
-    fn rotate_back<S: Simd>(&self, s: S, row: &mut [Floats]) {
-        for step in self.steps.iter().rev() {
-            step.apply(s, row, true);
-        }
-        if self.rotation.copies() == 2 {
-            let (first, second) = row.split_at_mut(self.slabs / 2);
-            for (first, second) in first.iter_mut().zip(second) {
-                let sum = s.add(s.load(first), s.load(second));
-                *first = s.floats(s.mul(sum, s.splat(std::f32::consts::FRAC_1_SQRT_2)));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn divide_by_units<S: Simd>(&self, s: S, row: &mut [Floats]) {
-        for part in &self.parts {
-            let factor = s.splat(1.0 / part.code.unit);
-            for slab in &mut row[part.slabs.clone()] {
-                *slab = s.floats(s.mul(s.load(slab), factor));
-            }
+    pub(crate) fn restore<S: Simd>(self, s: S, sums: &[Floats], total: S::F, out: &mut [Floats]) {
+        for (x, (channel, mean, gain)) in sums.iter().zip(self.entries()) {
+            let mean = s.mul(s.splat(mean), total);
+            out[channel] = s.floats(s.mul_add(s.load(x), s.splat(1.0 / gain), mean));
         }
     }
 }

@@ -3,6 +3,15 @@
 //! Levels are small integers, so that attention multiplies them as bytes. They stay within ±63
 //! to leave room for 16-bit sums; only the 8-bit code uses the whole byte.
 
+use crate::ranks::Ranks;
+use crate::simd::{Line, Simd};
+
+/// Multiples of a block's RMS that are tried as its scale.
+pub(crate) const SCALE_CANDIDATES: [f32; 5] = [0.8, 0.9, 0.98, 1.08, 1.22];
+/// While they are compared, magnitudes are bytes with this many steps to the RMS. No byte
+/// may lie midway between two levels, where a GPU could round the other way.
+pub(crate) const TRIAL_STEPS: f32 = 47.5;
+
 /// A set of levels for values that are roughly normal.
 #[derive(Debug, PartialEq)]
 pub struct Code {
@@ -16,7 +25,10 @@ pub struct Code {
     pub trellis: Option<Trellis>,
     level_count: usize,
     table: [i8; 32],
-    steps: [[f32; 2]; 16],
+    /// On magnitudes in half-levels, rounded down.
+    pub(crate) ranks: Ranks,
+    /// By candidate, on magnitudes in [`TRIAL_STEPS`].
+    pub(crate) trial_ranks: [Ranks; SCALE_CANDIDATES.len()],
 }
 
 /// Symbol `s`, after `a` and before that `b`, has level number `2s ^ last[a] ^ before_last[b]`.
@@ -33,12 +45,46 @@ impl Trellis {
     pub(crate) fn level_number(&self, symbol: usize, last: usize, before_last: usize) -> usize {
         (2 * symbol) ^ usize::from(self.last[last] ^ self.before_last[before_last])
     }
+
+    /// Replaces symbols by their `levels`. A row's values run through the bytes of a lane if the
+    /// rows are `SIDE_BY_SIDE`, and otherwise through the same byte of every lane.
+    #[inline(always)]
+    pub(crate) fn follow<'a, S: Simd, const SIDE_BY_SIDE: bool>(
+        &self,
+        s: S,
+        levels: &[u8; 16],
+        lines: impl Iterator<Item = &'a mut Line>,
+    ) {
+        let (last, before_last, levels) = (self.last, self.before_last, *levels);
+        let (mut older_before, mut history_before) = (s.splat_int(0), s.splat_int(0));
+        for line in lines {
+            let symbols = s.load_line(line);
+            let older = s.lookup(&before_last, symbols);
+            let history = s.xor(
+                s.lookup(&last, symbols),
+                delay::<S, SIDE_BY_SIDE>(s, older_before, older),
+            );
+            let number = s.xor(
+                s.shl(symbols, 1),
+                delay::<S, SIDE_BY_SIDE>(s, history_before, history),
+            );
+            *line = s.line(s.lookup(&levels, number));
+            (older_before, history_before) = (older, history);
+        }
+    }
+}
+
+/// Gives each value the byte of the value before it in its row.
+#[inline(always)]
+fn delay<S: Simd, const SIDE_BY_SIDE: bool>(s: S, before: S::I, now: S::I) -> S::I {
+    if SIDE_BY_SIDE {
+        s.or(s.shl(now, 8), s.shr(before, 24))
+    } else {
+        s.slide(before, now)
+    }
 }
 
 impl Code {
-    /// The most positive levels that a code has.
-    pub(crate) const RANKS: f32 = 16.0;
-
     /// The levels in ascending order. Empty for the 8-bit code, whose symbol is its signed level.
     pub fn levels(&self) -> &[i8] {
         &self.table[..self.level_count]
@@ -55,26 +101,45 @@ impl Code {
         bytemuck::cast(self.table.map(|level| offset.wrapping_add_signed(level)))
     }
 
-    /// For each positive level: the magnitude above which it is nearest, and the level plus its
-    /// rank over [`Self::RANKS`].
+    /// The positive levels, as a table for a byte shuffle.
     #[inline(always)]
-    pub(crate) fn steps(&self) -> &[[f32; 2]] {
-        &self.steps[..self.level_count / 2]
+    pub(crate) fn positive_levels(&self) -> [u8; 16] {
+        bytemuck::cast(self.table[self.level_count / 2..].as_chunks::<16>().0[0])
+    }
+
+    /// Writes the signed levels of a part's symbols. The rows are side by side.
+    #[inline(always)]
+    pub(crate) fn to_levels<S: Simd>(&self, s: S, symbols: &[Line], levels: &mut [Line]) {
+        let tables = self.shuffle_tables(0);
+        if self.trellis.is_some() || self.is_byte() {
+            levels.copy_from_slice(symbols);
+            if let Some(trellis) = &self.trellis {
+                trellis.follow::<S, true>(s, &tables[0], levels.iter_mut());
+            }
+            return;
+        }
+        for (symbols, levels) in symbols.iter().zip(levels) {
+            let symbols = s.load_line(symbols);
+            *levels = s.line(if self.bits == 5 {
+                let top = s.shl(s.and(symbols, s.splat_byte(16)), 3);
+                s.lookup_either(&tables, s.or(s.and(symbols, s.splat_byte(15)), top))
+            } else {
+                s.lookup(&tables[0], symbols)
+            });
+        }
     }
 
     const fn scalar(positive: &[i8], unit: f32, error: f32) -> Self {
-        let (mut table, mut steps) = ([0; 32], [[0.0; 2]; 16]);
-        let mut i = 0;
+        let (mut table, mut i) = ([0; 32], 0);
         while i < positive.len() {
             table[positive.len() + i] = positive[i];
             table[positive.len() - 1 - i] = -positive[i];
-            let level = positive[i] as f32;
-            let threshold = if i == 0 {
-                -1.0
-            } else {
-                (positive[i - 1] as f32 + level) / 2.0
-            };
-            steps[i] = [threshold, level + i as f32 / Self::RANKS];
+            i += 1;
+        }
+        let ranks = Ranks::new(positive, 2.0, 0.5);
+        let (mut trial_ranks, mut i) = ([ranks; _], 0);
+        while i < SCALE_CANDIDATES.len() {
+            trial_ranks[i] = Ranks::new(positive, TRIAL_STEPS * SCALE_CANDIDATES[i] / unit, 0.0);
             i += 1;
         }
         let level_count = 2 * positive.len();
@@ -85,7 +150,8 @@ impl Code {
             trellis: None,
             level_count,
             table,
-            steps,
+            ranks,
+            trial_ranks,
         }
     }
 
@@ -127,12 +193,9 @@ pub(crate) const LLOYD5: &Code = &Code::scalar(
 pub(crate) const UNIFORM4: &Code = &Code::scalar(&[4, 12, 20, 28, 36, 44, 52, 60], 23.87, 0.0115);
 pub(crate) const BYTE: &Code = &Code {
     bits: 8,
-    unit: 1.0,
-    error: 0.00003,
-    trellis: None,
     level_count: 0,
     table: [0; 32],
-    steps: [[0.0; 2]; 16],
+    ..Code::scalar(&[1], 1.0, 0.00003)
 };
 
 // The best of a random search over trellises, each with its levels refined by Lloyd's algorithm.

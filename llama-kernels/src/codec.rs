@@ -1,255 +1,178 @@
-//! Encodes and decodes the row of one cell.
+//! Encodes and decodes the rows of up to sixteen cells at a time.
 
-use std::ops::Range;
-
-use bytemuck::{cast_slice, cast_slice_mut};
-use half::{bf16, f16};
+use bytemuck::cast_slice_mut;
 
 use crate::basis::Basis;
-use crate::code::Code;
-use crate::format::ScaleRule;
-use crate::layout::{Layout, Packing, SLAB};
-use crate::simd::{Floats, Line, Simd, outlined};
+use crate::batch::{Batch, Place, Tiles};
+use crate::lanes::{self, QUAD, QUADS};
+use crate::layout::{Layout, SLAB};
+use crate::quantize::Quantizer;
+use crate::simd::{Floats, LANES, Line, Lines, Simd, outlined};
+use crate::team::Shared;
 use crate::trellis::Search;
-
-/// Multiples of a block's RMS that are tried as its scale.
-pub(crate) const SCALE_CANDIDATES: [f32; 5] = [0.82, 0.91, 1.0, 1.1, 1.22];
+use crate::turn::ConditionedTurn;
 
 /// A layout, with the memory that coding its rows needs.
 pub(crate) struct Codec<'a> {
     layout: &'a Layout,
-    /// The code of each slab.
-    codes: Vec<&'static Code>,
-    rotated: Vec<Floats>,
-    levels: Vec<Floats>,
-    symbols: Vec<[u8; SLAB]>,
+    memory: Lines,
     searches: Vec<Search>,
+}
+
+/// Rows side by side, at each stage.
+struct Stages<'a> {
+    plain: &'a mut [Floats],
+    rotated: &'a mut [Floats],
+    symbols: &'a mut [Line],
+    levels: &'a mut [Line],
+}
+
+impl<'a> Stages<'a> {
+    fn lengths(layout: &Layout) -> [usize; 4] {
+        let slabs = layout.packing.as_ref().map_or(0, |packing| packing.slabs);
+        [layout.head_size, slabs * SLAB, slabs * QUADS, slabs * QUADS]
+    }
+
+    #[inline(always)]
+    fn new(layout: &Layout, mut memory: &'a mut [Line]) -> Self {
+        let [plain, rotated, symbols, levels] =
+            Self::lengths(layout).map(|len| memory.split_off_mut(..len).unwrap_or_default());
+        Self {
+            plain: cast_slice_mut(plain),
+            rotated: cast_slice_mut(rotated),
+            symbols,
+            levels,
+        }
+    }
 }
 
 impl<'a> Codec<'a> {
     pub(crate) fn new(layout: &'a Layout) -> Self {
-        let parts = layout.packing.iter().flat_map(|packing| &packing.parts);
-        let codes: Vec<_> = parts
-            .flat_map(|part| part.slabs.clone().map(|_| part.code))
-            .collect();
         Self {
             layout,
-            rotated: vec![[0.0; SLAB]; codes.len()],
-            levels: vec![[0.0; SLAB]; codes.len()],
-            symbols: vec![[0; SLAB]; codes.len()],
+            memory: Lines::new(Stages::lengths(layout).iter().sum()),
             searches: Vec::new(),
-            codes,
         }
     }
 
+    /// Encodes a batch, whose heads may differ.
     #[inline(always)]
-    pub(crate) fn encode<S: Simd>(
+    pub(crate) fn encode<'r, S: Simd>(
         &mut self,
         s: S,
-        basis: Basis,
-        row: &[f32],
-        tile: &mut [Line],
-        cell: usize,
+        mut tiles: Tiles,
+        row: impl Fn(&Place) -> &'r [f32],
+        basis: impl Fn(usize) -> Basis<'r>,
     ) {
-        let layout = self.layout;
-        let Some(packing) = &layout.packing else {
-            let tile = cast_slice_mut::<_, u16>(tile);
-            for (slab, values) in row.as_chunks().0.iter().enumerate() {
-                let halves = s.to_f16(s.clamp(s.load(values), f16::MAX.to_f32_const()));
-                for (lane, half) in halves.into_iter().enumerate() {
-                    tile[layout.half_index(cell, slab * SLAB + lane)] = half;
-                }
+        let (layout, places) = (self.layout, tiles.batch.places);
+        let (stages, head) = (Stages::new(layout, &mut self.memory), places[0].head);
+        if layout.packing.is_none() && !tiles.batch.is_column {
+            for (lane, place) in places.iter().enumerate() {
+                tiles.set_row(s, lane, row(place));
             }
             return;
-        };
-        outlined!(s, basis.transform_row(s, packing, row, &mut self.rotated));
-        for (block, slabs) in packing.blocks.iter().enumerate() {
-            let scale = match packing.scale_rule {
-                ScaleRule::Largest => self.round_to_bytes(s, slabs.clone()),
-                _ => outlined!(s, self.quantize(s, packing, slabs.clone())),
-            };
-            packing.scales_mut(tile)[block][cell] = scale.to_bits();
         }
-        for part in &packing.parts {
-            for slab in part.slabs.clone() {
-                part.set_symbols(layout.side, tile, slab, cell, self.symbols[slab]);
+        if places.iter().all(|place| place.head == head) {
+            lanes::gather(s, places.len(), |lane| row(&places[lane]), stages.plain);
+            basis(head).condition(s, stages.plain, stages.rotated);
+        } else {
+            stages.rotated.fill([0.0; LANES]);
+            for (lane, place) in places.iter().enumerate() {
+                basis(place.head).condition_lane(row(place), lane, stages.rotated);
             }
         }
+        self.store(s, tiles);
     }
 
+    /// Decodes a batch of one head, into rows of `out` that start `stride` vectors apart.
     #[inline(always)]
     pub(crate) fn decode<S: Simd>(
         &mut self,
         s: S,
+        batch: Batch,
+        lines: &[Line],
         basis: Basis,
-        tile: &[Line],
-        cell: usize,
-        row: &mut [f32],
+        out: &mut [Floats],
+        stride: usize,
     ) {
-        let layout = self.layout;
-        let Some(packing) = &layout.packing else {
-            let tile = cast_slice::<_, u16>(tile);
-            for (slab, values) in row.as_chunks_mut().0.iter_mut().enumerate() {
-                let halves =
-                    std::array::from_fn(|lane| tile[layout.half_index(cell, slab * SLAB + lane)]);
-                *values = s.floats(s.load_f16(&halves));
-            }
-            return;
-        };
-        for part in &packing.parts {
-            let (code, mut last, mut before_last) = (part.code, 0, 0);
-            for slab in part.slabs.clone() {
-                let symbols = part.symbols(layout.side, tile, slab, cell);
-                let levels = match &code.trellis {
-                    None if code.is_byte() => symbols.map(|symbol| symbol as i8),
-                    None => symbols.map(|symbol| code.levels()[usize::from(symbol)]),
-                    Some(trellis) => symbols.map(|symbol| {
-                        let number = trellis.level_number(symbol.into(), last, before_last);
-                        (before_last, last) = (last, symbol.into());
-                        code.levels()[number]
-                    }),
-                };
-                self.levels[slab] = levels.map(f32::from);
-            }
-        }
-        for (slabs, scales) in packing.blocks.iter().zip(packing.scales(tile)) {
-            let scale = s.splat(bf16::from_bits(scales[cell]).to_f32());
-            for slab in &mut self.levels[slabs.clone()] {
-                *slab = s.floats(s.mul(s.load(slab), scale));
-            }
-        }
-        basis.restore(s, packing, &mut self.levels, 1.0, row);
+        self.load(s, batch, lines);
+        let Stages { plain, rotated, .. } = Stages::new(self.layout, &mut self.memory);
+        basis.restore(s, rotated, s.splat(1.0), plain);
+        lanes::scatter(s, batch.places.len(), plain, out, stride);
     }
 
+    /// Decodes, turns and encodes a batch whose places all lie in `tile`, which is their line 0.
     #[inline(always)]
-    fn round_to_bytes<S: Simd>(&mut self, s: S, block: Range<usize>) -> bf16 {
-        let mut largest = s.splat(1e-30);
-        for slab in &self.rotated[block.clone()] {
-            largest = s.max(largest, s.abs(s.load(slab)));
-        }
-        // Rounding the scale moves the largest level by less than half a step.
-        let scale = bf16::from_f32(s.reduce_max(largest) / 127.0);
-        let factor = s.splat(1.0 / scale.to_f32());
-        for slab in block {
-            let levels = s.round(s.mul(s.load(&self.rotated[slab]), factor));
-            self.symbols[slab] = s.line(levels).map(|level| level as u8);
-        }
-        scale
-    }
-
-    /// Chooses the symbols of a block, and returns its scale.
-    #[inline(always)]
-    fn quantize<S: Simd>(&mut self, s: S, packing: &Packing, block: Range<usize>) -> bf16 {
-        let (mut squares, mut weighted) = (s.zero(), s.zero());
-        for slab in block.clone() {
-            let y = s.load(&self.rotated[slab]);
-            squares = s.mul_add(y, y, squares);
-            weighted = s.mul_add(s.mul(y, s.splat(1.0 / self.codes[slab].error)), y, weighted);
-        }
-        let rms = (s.reduce_sum(squares) / (block.len() * SLAB) as f32)
-            .sqrt()
-            .max(1e-20);
-        let searched = self.codes[block.clone()]
-            .iter()
-            .all(|code| code.trellis.is_none() && code.bits > 1);
-
-        let mut scale = rms;
-        if searched {
-            let mut best = 0.0;
-            for candidate in SCALE_CANDIDATES {
-                self.choose_levels::<S, false>(s, packing, block.clone(), rms * candidate);
-                let (cross, levels) = self.products(s, block.clone());
-                let explained = cross * cross / levels;
-                (best, scale) = if explained > best {
-                    (explained, rms * candidate)
-                } else {
-                    (best, scale)
-                };
-            }
-        }
-        self.choose_levels::<S, true>(s, packing, block.clone(), scale);
-        let ((cross, levels), values) = (self.products(s, block), s.reduce_sum(weighted));
-        bf16::from_f32(match packing.scale_rule {
-            ScaleRule::Length => (values / levels).sqrt(),
-            ScaleRule::Unbiased => values / cross.max(1e-30),
-            ScaleRule::Closest | ScaleRule::Largest => cross / levels,
-        })
-    }
-
-    /// `⟨y, c⟩` and `⟨c, c⟩`. Bits go where errors matter, so a finer code's slabs count for more.
-    #[inline(always)]
-    fn products<S: Simd>(&self, s: S, block: Range<usize>) -> (f32, f32) {
-        let (mut cross, mut levels) = (s.zero(), s.zero());
-        for slab in block {
-            let code = self.codes[slab];
-            let level = s.mul(s.load(&self.levels[slab]), s.splat(1.0 / code.unit));
-            let weighted = s.mul(level, s.splat(1.0 / code.error));
-            cross = s.mul_add(weighted, s.load(&self.rotated[slab]), cross);
-            levels = s.mul_add(weighted, level, levels);
-        }
-        (s.reduce_sum(cross), s.reduce_sum(levels))
-    }
-
-    #[inline(always)]
-    fn choose_levels<S: Simd, const SYMBOLS: bool>(
+    pub(crate) fn turn<S: Simd>(
         &mut self,
         s: S,
-        packing: &Packing,
-        block: Range<usize>,
-        scale: f32,
+        batch: Batch,
+        tile: &mut [Line],
+        turns: &[ConditionedTurn],
     ) {
-        for part in &packing.parts {
-            let slabs = part.slabs.start.max(block.start)..part.slabs.end.min(block.end);
-            let (code, factor) = (part.code, part.code.unit / scale);
-            if let Some(trellis) = code.trellis.as_ref().filter(|_| SYMBOLS) {
-                let known = self
-                    .searches
-                    .iter()
-                    .position(|search| std::ptr::eq(search.code, code));
-                let index = known.unwrap_or_else(|| {
-                    self.searches.push(Search::new(code, trellis));
-                    self.searches.len() - 1
-                });
-                let values = self.rotated[slabs.clone()].as_flattened();
-                let symbols = self.symbols[slabs.clone()].as_flattened_mut();
-                let levels = self.levels[slabs].as_flattened_mut();
-                outlined!(
-                    s,
-                    self.searches[index].run(s, values, factor, symbols, levels)
-                );
-                continue;
+        self.load(s, batch, tile);
+        let stages = Stages::new(self.layout, &mut self.memory);
+        let rows = if self.layout.packing.is_some() {
+            stages.rotated
+        } else {
+            stages.plain
+        };
+        for turn in turns {
+            turn.apply(s, rows);
+        }
+        // SAFETY: the tile is borrowed.
+        self.store(s, unsafe { Tiles::new(batch, Shared::new(tile)) });
+    }
+
+    /// Stores the conditioned rows, or for f16 the plain ones.
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, s: S, mut tiles: Tiles) {
+        let stages = Stages::new(self.layout, &mut self.memory);
+        let Some(packing) = &self.layout.packing else {
+            return outlined!(s, tiles.set_halves(s, stages.plain));
+        };
+        outlined!(s, packing.rotate(s, stages.rotated));
+        let mut quantizer = Quantizer {
+            packing,
+            rows: tiles.batch.places.len(),
+            values: stages.rotated.as_chunks().0,
+            symbols: stages.symbols,
+            levels: stages.levels,
+            searches: &mut self.searches,
+        };
+        for (block, slabs) in packing.blocks.iter().enumerate() {
+            tiles.set_scales(packing, block, outlined!(s, quantizer.block(s, slabs)));
+        }
+        outlined!(s, tiles.set_symbols(s, packing, stages.symbols));
+    }
+
+    /// The reverse of [`Self::store`].
+    #[inline(always)]
+    fn load<S: Simd>(&mut self, s: S, batch: Batch, lines: &[Line]) {
+        let stages = Stages::new(self.layout, &mut self.memory);
+        let Some(packing) = &self.layout.packing else {
+            return outlined!(s, batch.halves(s, lines, stages.plain));
+        };
+        outlined!(s, {
+            batch.symbols(s, lines, packing, stages.symbols);
+            for (code, quads) in packing.codes_in(&(0..packing.slabs)) {
+                code.to_levels(s, &stages.symbols[quads.clone()], &mut stages.levels[quads]);
             }
-            for slab in slabs {
-                let y = s.mul(s.load(&self.rotated[slab]), s.splat(factor));
-                let (levels, symbols) = nearest(s, code, y);
-                self.levels[slab] = s.floats(levels);
-                if SYMBOLS {
-                    self.symbols[slab] = s.line(symbols).map(|symbol| symbol as u8);
+            let rotated = stages.rotated.as_chunks_mut::<QUAD>().0;
+            for (block, slabs) in packing.blocks.iter().enumerate() {
+                let scales = s.load_bf16(&batch.scales(lines, packing, block));
+                for (code, quads) in packing.codes_in(slabs) {
+                    let scales = s.mul(scales, s.splat(1.0 / code.unit));
+                    for (levels, out) in
+                        stages.levels[quads.clone()].iter().zip(&mut rotated[quads])
+                    {
+                        for (level, out) in lanes::widen_quad(s, levels).into_iter().zip(out) {
+                            *out = s.floats(s.mul(level, scales));
+                        }
+                    }
                 }
             }
-        }
+            packing.rotate_back(s, stages.rotated);
+        });
     }
-}
-
-/// The nearest levels of a scalar code, and their symbols.
-#[inline(always)]
-fn nearest<S: Simd>(s: S, code: &Code, y: S::F) -> (S::F, S::I) {
-    let (magnitude, steps) = (s.abs(y), code.steps());
-    // The level is the whole part, and its rank among the positive levels is in the fraction.
-    let mut found = s.zero();
-    for [threshold, ranked_level] in steps {
-        found = s.select_gt(
-            magnitude,
-            s.splat(*threshold),
-            s.splat(*ranked_level),
-            found,
-        );
-    }
-    let level = s.floor(found);
-    let rank = s.mul_add(s.sub(found, level), s.splat(Code::RANKS), s.splat(0.5));
-    let sign = s.select_gt(s.zero(), y, s.splat(-1.0), s.splat(1.0));
-    (
-        s.mul(sign, level),
-        s.round(s.mul_add(sign, rank, s.splat(steps.len() as f32 - 0.5))),
-    )
 }

@@ -21,8 +21,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::code::Code;
 use crate::format::{Block, Coding, KvType, ScaleRule, Scheme, Side};
+use crate::lanes::QUADS;
 use crate::rotation::{Rotation, Step};
-use crate::simd::{LANES, Line};
+use crate::simd::{LANES, Line, Simd};
 
 /// Cells in a tile.
 pub const TILE: usize = 64;
@@ -30,10 +31,8 @@ pub const TILE: usize = 64;
 pub const SLAB: usize = LANES;
 /// The widest head.
 pub const MAX_HEAD_SIZE: usize = 512;
-/// A sketch is twice as wide as its head.
-pub(crate) const MAX_SLABS: usize = 2 * MAX_HEAD_SIZE / SLAB;
 /// Lines that hold one 16-bit number for each cell.
-const LINES_OF_HALVES: usize = 2;
+pub(crate) const LINES_OF_HALVES: usize = 2;
 
 /// One side of a cache, at one head size.
 #[derive(Clone, Debug)]
@@ -145,11 +144,9 @@ impl Layout {
             }
             return;
         };
-        for part in &packing.parts {
-            for slab in part.slabs.clone() {
-                let symbols = part.symbols(self.side, from, slab, from_cell);
-                part.set_symbols(self.side, to, slab, to_cell, symbols);
-            }
+        for (part, slab) in packing.slabs() {
+            let symbols = part.symbols(self.side, from, slab, from_cell);
+            part.set_symbols(self.side, to, slab, to_cell, symbols);
         }
         for (to, from) in packing.scales_mut(to).iter_mut().zip(packing.scales(from)) {
             to[to_cell] = from[from_cell];
@@ -191,6 +188,27 @@ impl Packing {
             rotation: coding.rotation,
             steps: coding.rotation.steps(&spans),
         }
+    }
+
+    /// Every slab, after its part.
+    #[inline(always)]
+    pub(crate) fn slabs(&self) -> impl Iterator<Item = (&Part, usize)> {
+        self.parts
+            .iter()
+            .flat_map(|part| part.slabs.clone().map(move |slab| (part, slab)))
+    }
+
+    /// Each part's code, and those of its quads that lie in a block.
+    #[inline(always)]
+    pub(crate) fn codes_in(
+        &self,
+        block: &Range<usize>,
+    ) -> impl Iterator<Item = (&'static Code, Range<usize>)> {
+        self.parts.iter().map(|part| {
+            let first = part.slabs.start.clamp(block.start, block.end);
+            let end = part.slabs.end.clamp(first, block.end);
+            (part.code, first * QUADS..end * QUADS)
+        })
     }
 
     /// Whether levels use all 8 bits of a byte.
@@ -250,7 +268,7 @@ impl Plane {
     }
 }
 
-pub(crate) const EACH_BYTE: u32 = 0x0101_0101;
+const EACH_BYTE: u32 = 0x0101_0101;
 
 impl Part {
     /// The lines of one of this part's slabs.
@@ -264,6 +282,62 @@ impl Part {
     fn planes(&self) -> impl Iterator<Item = Plane> + use<> {
         let (low, top) = Plane::of(self.code.bits);
         [Some(low), top].into_iter().flatten()
+    }
+
+    /// Reads the symbols of the keys from cell `16 * column`, side by side and by slab.
+    #[inline(always)]
+    pub(crate) fn column<S: Simd>(
+        &self,
+        s: S,
+        tile: &[Line],
+        column: usize,
+        out: &mut [[Line; QUADS]],
+    ) {
+        let (slabs, len) = (&tile[self.first_line..], 2 * self.code.bits);
+        for plane in self.planes() {
+            for quad in 0..QUADS {
+                let ((line, bit), mask) = (
+                    plane.locate(4 * quad + column),
+                    s.splat_byte(plane.mask() as u8),
+                );
+                for (slab, out) in out.iter_mut().enumerate() {
+                    let bits = s.and(
+                        s.shr(s.load_line(&slabs[slab * len + line]), bit as u32),
+                        mask,
+                    );
+                    out[quad] = s.line(match plane.first_bit {
+                        0 => bits,
+                        top => s.or(s.shl(bits, top as u32), s.load_line(&out[quad])),
+                    });
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_column<S: Simd>(
+        &self,
+        s: S,
+        tile: &mut [Line],
+        column: usize,
+        symbols: &[[Line; QUADS]],
+    ) {
+        let (slabs, len) = (&mut tile[self.first_line..], 2 * self.code.bits);
+        for plane in self.planes() {
+            for quad in 0..QUADS {
+                let (line, bit) = plane.locate(4 * quad + column);
+                let mask = s.splat_byte((plane.mask() << bit) as u8);
+                for (slab, symbols) in symbols.iter().enumerate() {
+                    let line = &mut slabs[slab * len + line];
+                    let new = s.shl(
+                        s.shr(s.load_line(&symbols[quad]), plane.first_bit as u32),
+                        bit as u32,
+                    );
+                    let old = s.load_line(line);
+                    *line = s.line(s.xor(old, s.and(s.xor(old, new), mask)));
+                }
+            }
+        }
     }
 
     #[inline(always)]

@@ -16,12 +16,16 @@ compile_error!("stored rows are little-endian");
 
 mod attention;
 mod basis;
+mod batch;
 mod code;
 mod codec;
 mod distance;
 mod format;
+mod lanes;
 mod layout;
 mod owned;
+mod quantize;
+mod ranks;
 mod rotation;
 mod rowwise;
 mod shader;
@@ -29,6 +33,7 @@ mod simd;
 mod store;
 mod team;
 mod trellis;
+mod turn;
 mod weights;
 mod window;
 
@@ -44,6 +49,7 @@ pub use shader::ShaderFormat;
 pub use simd::{Isa, Line};
 pub use store::{Rows, Store, StoreShape, StoreWriter};
 pub use team::{Shared, Team};
+pub use turn::Turn;
 pub use weights::{Encoding, Multiplication, Product, Weights};
 pub use window::{ExactRows, Placement, SINKS, Window};
 

@@ -1,27 +1,10 @@
 //! Stores and attention that own their memory, for callers without a graph around them.
 
+use crate::simd::Lines;
 use crate::{
     Attention, Basis, ChannelStatistics, Isa, Line, Rows, Shared, Side, Store, StoreShape,
-    StoreWriter, Team,
+    StoreWriter, Team, Turn,
 };
-
-/// Zeroed lines that start on a cache line.
-#[derive(Clone, Debug)]
-struct Lines(Vec<Aligned>);
-
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Aligned(Line);
-
-impl Lines {
-    fn new(count: usize) -> Self {
-        Self(vec![Aligned([0; 16]); count])
-    }
-
-    fn shared(&mut self) -> Shared<'_, Line> {
-        Shared::new(bytemuck::cast_slice_mut(&mut self.0))
-    }
-}
 
 /// A store in ordinary memory.
 #[derive(Clone, Debug)]
@@ -47,29 +30,42 @@ impl OwnedStore {
     /// Encodes contiguous rows, `[token][head][value]`, into `cells`.
     pub fn write(&mut self, isa: Isa, threads: usize, side: Side, rows: &[f32], cells: &[i64]) {
         let rows = Rows::contiguous(rows, self.shape.heads, self.shape.layout(side).head_size);
-        let writer = StoreWriter {
-            shape: self.shape,
-            lines: self.lines.shared(),
-            bases: &self.bases,
-        };
+        let writer = self.writer();
         // SAFETY: the whole team makes this call, and the store is borrowed until it ends.
         Team::run(threads, |team| unsafe {
             writer.write(isa, team, side, rows, cells)
         });
     }
 
+    /// Turns the keys of `cells`.
+    pub fn turn(&mut self, isa: Isa, threads: usize, cells: &[i64], turns: &[Turn]) {
+        let writer = self.writer();
+        // SAFETY: as in `write`.
+        Team::run(threads, |team| unsafe {
+            writer.turn(isa, team, cells, turns)
+        });
+    }
+
+    fn writer(&mut self) -> StoreWriter<'_> {
+        StoreWriter {
+            shape: self.shape,
+            lines: Shared::new(&mut self.lines),
+            bases: &self.bases,
+        }
+    }
+
     /// For reading.
     pub fn view(&self) -> Store<'_> {
         Store {
             shape: self.shape,
-            lines: bytemuck::cast_slice(&self.lines.0),
+            lines: &self.lines,
             bases: &self.bases,
         }
     }
 
     /// The tiles.
     pub fn lines_mut(&mut self) -> &mut [Line] {
-        bytemuck::cast_slice_mut(&mut self.lines.0)
+        &mut self.lines
     }
 }
 
@@ -99,7 +95,7 @@ impl Attention<'_> {
         let mut scratch = Lines::new(self.scratch_lines(threads));
         let mut output =
             vec![f32::NAN; self.streams * self.tokens * self.heads * self.value_size()];
-        let (scratch, shared) = (scratch.shared(), Shared::new(&mut output));
+        let (scratch, shared) = (Shared::new(&mut scratch), Shared::new(&mut output));
         // SAFETY: the whole team makes this call, and both buffers are borrowed until it ends.
         Team::run(threads, |team| unsafe {
             self.run(isa, team, scratch, shared)

@@ -3,8 +3,11 @@
 //! Saved rows depend on these constants, so they come from our own generator and from arithmetic
 //! that rounds alike on every platform.
 
+use std::f32::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 
+use crate::lanes::{self, load_quad};
+use crate::layout::Packing;
 use crate::simd::{Floats, LANES, Simd};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,9 +42,19 @@ impl Rotation {
         if self == Self::Sketch { 2 } else { 1 }
     }
 
+    /// How many neighbours a local rotation mixes; 0 for the others.
+    fn group(self) -> usize {
+        match self {
+            Self::Givens => 2,
+            Self::Rotor => 3,
+            Self::Quaternion => 4,
+            _ => 0,
+        }
+    }
+
     /// Whether an outlier stays among a few neighbours.
     pub(crate) fn is_local(self) -> bool {
-        matches!(self, Self::Givens | Self::Rotor | Self::Quaternion)
+        self.group() > 0
     }
 
     /// The factors for a row whose parts cover these slabs.
@@ -58,9 +71,7 @@ impl Rotation {
             Self::Hadamard => parts.to_vec(),
             Self::Hadamard32 => every(2),
             Self::Sketch => every(slabs / 2),
-            Self::Givens => return vec![banded(slabs, 2, &mut random)],
-            Self::Rotor => return vec![banded(slabs, 3, &mut random)],
-            Self::Quaternion => return vec![banded(slabs, 4, &mut random)],
+            _ => return vec![banded(slabs, self.group(), &mut random)],
         };
         spans
             .into_iter()
@@ -140,75 +151,152 @@ impl SplitMix {
     }
 }
 
-impl Step {
-    /// Multiplies `row` by this factor, or by its transpose.
+impl Packing {
+    /// Rotates conditioned rows, which are side by side. A sketch's fill the first half.
     #[inline(always)]
-    pub(crate) fn apply<S: Simd>(&self, s: S, row: &mut [Floats], transposed: bool) {
+    pub(crate) fn rotate<S: Simd>(&self, s: S, rows: &mut [Floats]) {
+        if self.rotation.copies() == 2 {
+            let (first, second) = rows.split_at_mut(rows.len() / 2);
+            lanes::scale(s, first, FRAC_1_SQRT_2);
+            second.copy_from_slice(first);
+        }
+        for step in &self.steps {
+            step.apply::<S, false>(s, self.rotation, rows);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn rotate_back<S: Simd>(&self, s: S, rows: &mut [Floats]) {
+        for step in self.steps.iter().rev() {
+            step.apply::<S, true>(s, self.rotation, rows);
+        }
+        if self.rotation.copies() == 2 {
+            let (first, second) = rows.split_at_mut(rows.len() / 2);
+            for (first, second) in first.iter_mut().zip(second) {
+                let sum = s.add(s.load(first), s.load(second));
+                *first = s.floats(s.mul(sum, s.splat(FRAC_1_SQRT_2)));
+            }
+        }
+    }
+}
+
+impl Step {
+    /// Multiplies rows by this factor, or by its transpose.
+    #[inline(always)]
+    fn apply<S: Simd, const TRANSPOSED: bool>(
+        &self,
+        s: S,
+        rotation: Rotation,
+        rows: &mut [Floats],
+    ) {
         match self {
             Self::Hadamard { first_slab, signs } => {
-                let span = &mut row[*first_slab..][..signs.len()];
-                if !transposed {
-                    multiply(s, span, signs);
+                let signs = signs.as_flattened();
+                let span = &mut rows[first_slab * LANES..][..signs.len()];
+                // The stages commute, so the signs join whichever end the nearest two are at.
+                if TRANSPOSED {
+                    far_stages(s, span);
                 }
-                hadamard(s, span);
-                if transposed {
-                    multiply(s, span, signs);
+                for (values, signs) in span.as_chunks_mut().0.iter_mut().zip(signs.as_chunks().0) {
+                    let x = match TRANSPOSED {
+                        true => signed(s, two_stages(s, load_quad(s, values)), signs),
+                        false => two_stages(s, signed(s, load_quad(s, values), signs)),
+                    };
+                    for i in 0..4 {
+                        values[i] = s.floats(x[i]);
+                    }
+                }
+                if !TRANSPOSED {
+                    far_stages(s, span);
                 }
             }
             Self::Banded { diagonals } => {
-                multiply_banded(diagonals, row.as_flattened_mut(), transposed)
+                // The last block may be smaller than the rest.
+                let mut first = 0;
+                macro_rules! blocks {
+                    ($($size:literal)*) => {$(
+                        if $size <= rotation.group() {
+                            first = multiply_blocks::<S, TRANSPOSED, $size>(s, diagonals, rows, first);
+                        }
+                    )*};
+                }
+                blocks!(4 3 2 1);
+                debug_assert_eq!(first, rows.len());
             }
         }
     }
 }
 
 #[inline(always)]
-fn multiply<S: Simd>(s: S, row: &mut [Floats], factors: &[Floats]) {
-    for (slab, factors) in row.iter_mut().zip(factors) {
-        *slab = s.floats(s.mul(s.load(slab), s.load(factors)));
+fn signed<S: Simd>(s: S, mut x: [S::F; 4], signs: &[f32; 4]) -> [S::F; 4] {
+    for i in 0..4 {
+        x[i] = s.mul(x[i], s.splat(signs[i]));
     }
+    x
 }
 
+/// The Hadamard transform of four values.
 #[inline(always)]
-fn hadamard<S: Simd>(s: S, row: &mut [Floats]) {
-    for slab in row.iter_mut() {
-        let x = butterfly::<S, 2>(s, butterfly::<S, 1>(s, s.load(slab)));
-        *slab = s.floats(butterfly::<S, 8>(s, butterfly::<S, 4>(s, x)));
-    }
-    let mut distance = 1;
-    while distance < row.len() {
-        for low in (0..row.len()).filter(|slab| slab & distance == 0) {
-            let (a, b) = (s.load(&row[low]), s.load(&row[low + distance]));
-            row[low] = s.floats(s.add(a, b));
-            row[low + distance] = s.floats(s.sub(a, b));
+fn two_stages<S: Simd>(s: S, [a, b, c, d]: [S::F; 4]) -> [S::F; 4] {
+    let (a, b, c, d) = (s.add(a, b), s.sub(a, b), s.add(c, d), s.sub(c, d));
+    [s.add(a, c), s.add(b, d), s.sub(a, c), s.sub(b, d)]
+}
+
+/// The stages of a Hadamard transform that join values four or more apart.
+#[inline(always)]
+fn far_stages<S: Simd>(s: S, values: &mut [Floats]) {
+    let mut distance = 4;
+    while 4 * distance <= values.len() {
+        let mut rest = &mut *values;
+        while let Some(group) = rest.split_off_mut(..4 * distance) {
+            let (low, high) = group.split_at_mut(2 * distance);
+            let ((a, b), (c, d)) = (low.split_at_mut(distance), high.split_at_mut(distance));
+            for ((a, b), (c, d)) in a.iter_mut().zip(b).zip(c.iter_mut().zip(d)) {
+                let x = two_stages(s, [s.load(a), s.load(b), s.load(c), s.load(d)]);
+                (*a, *b, *c, *d) = (
+                    s.floats(x[0]),
+                    s.floats(x[1]),
+                    s.floats(x[2]),
+                    s.floats(x[3]),
+                );
+            }
         }
-        distance *= 2;
+        distance *= 4;
+    }
+    let (low, high) = values.split_at_mut(distance);
+    for (low, high) in low.iter_mut().zip(high) {
+        let (a, b) = (s.load(low), s.load(high));
+        (*low, *high) = (s.floats(s.add(a, b)), s.floats(s.sub(a, b)));
     }
 }
 
-/// Lanes `(a, b)` that lie `DISTANCE` apart become `(a + b, a - b)`.
+/// Multiplies each whole group of `N` from `first` by its block, and returns where they end.
 #[inline(always)]
-fn butterfly<S: Simd, const DISTANCE: usize>(s: S, x: S::F) -> S::F {
-    let signs: Floats = std::array::from_fn(|lane| if lane & DISTANCE == 0 { 1.0 } else { -1.0 });
-    s.mul_add(x, s.load(&signs), s.swap::<DISTANCE>(x))
-}
-
-#[inline(always)]
-fn multiply_banded(diagonals: &[Vec<f32>], row: &mut [f32], transposed: bool) {
-    let mut input = [0.0; crate::MAX_HEAD_SIZE];
-    let width = row.len();
-    input[..width].copy_from_slice(row);
-    row.fill(0.0);
-    for (d, diagonal) in diagonals.iter().enumerate() {
-        let (first_row, first_column) = (REACH.saturating_sub(d), d.saturating_sub(REACH));
-        let (to, from) = if transposed {
-            (first_column, first_row)
-        } else {
-            (first_row, first_column)
-        };
-        let terms = diagonal[first_row..].iter().zip(&input[from..width]);
-        for (sum, (entry, x)) in row[to..].iter_mut().zip(terms) {
-            *sum += entry * x;
+fn multiply_blocks<S: Simd, const TRANSPOSED: bool, const N: usize>(
+    s: S,
+    diagonals: &[Vec<f32>],
+    values: &mut [Floats],
+    mut first: usize,
+) -> usize {
+    for group in values[first..].as_chunks_mut::<N>().0 {
+        let inputs = *group;
+        for row in 0..N {
+            let mut sum = s.zero();
+            for column in 0..N {
+                let (i, j) = if TRANSPOSED {
+                    (column, row)
+                } else {
+                    (row, column)
+                };
+                sum = s.mul_add(
+                    s.load(&inputs[column]),
+                    s.splat(diagonals[REACH + j - i][first + i]),
+                    sum,
+                );
+            }
+            group[row] = s.floats(sum);
         }
+        first += N;
     }
+    first
 }

@@ -154,7 +154,7 @@ impl RowOperation {
 #[inline(always)]
 fn silu<S: Simd>(s: S, x: S::F) -> S::F {
     let exponent = s.clamp(s.mul(x, s.splat(-LOG2_E)), 100.0);
-    s.div(x, s.add(s.splat(1.0), s.exp2(exponent)))
+    s.div(x, s.add(s.splat(1.0), s.exp2::<false>(exponent)))
 }
 
 /// A row that may be both read and written. Callers stay inside it.

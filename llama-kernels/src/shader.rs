@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use crate::code::Code;
-use crate::codec::SCALE_CANDIDATES;
+use crate::code::{Code, SCALE_CANDIDATES, TRIAL_STEPS};
 use crate::format::{KvType, ScaleRule, Side};
 use crate::layout::{Layout, Packing, SLAB};
 use crate::rotation::Step;
@@ -24,7 +23,8 @@ pub struct ShaderFormat {
     pub layouts: [&'static Layout; 2],
     /// Those of keys, then those of values.
     pub constants: Vec<i32>,
-    /// The candidates for a scale. Then, for each coded side, the codes of its parts and its rotation.
+    /// The candidates for a scale, and the steps to an RMS in which they are compared. Then, for each
+    /// coded side, the codes of its parts and its rotation.
     pub tables: Vec<u32>,
 }
 
@@ -69,6 +69,7 @@ impl ShaderFormat {
 
     fn new(layouts: [&'static Layout; 2]) -> Self {
         let mut tables = SCALE_CANDIDATES.map(f32::to_bits).to_vec();
+        tables.push(TRIAL_STEPS.to_bits());
         let constants = layouts
             .iter()
             .flat_map(|layout| describe(layout, &mut tables));

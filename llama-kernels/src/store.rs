@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use crate::basis::Basis;
+use crate::batch::{Batch, Place, Tiles};
 use crate::codec::Codec;
 use crate::format::{KvType, Side};
-use crate::layout::{Layout, TILE};
-use crate::simd::{Isa, Line, dispatch};
+use crate::layout::{Layout, SLAB, TILE};
+use crate::simd::{Floats, Isa, Line, dispatch};
 use crate::team::{Shared, Team};
+use crate::turn::{ConditionedTurn, Turn};
 
 /// Float rows by token and head.
 #[derive(Clone, Copy, Debug)]
@@ -174,14 +176,24 @@ impl<'a> Store<'a> {
     /// Decodes cells into `out`, as `[cell][head][value]`.
     pub fn read(&self, isa: Isa, side: Side, cells: impl Iterator<Item = usize>, out: &mut [f32]) {
         let layout = self.shape.layout(side);
-        let mut codec = Codec::new(layout);
-        for (cell, out) in cells.zip(out.chunks_exact_mut(self.shape.heads * layout.head_size)) {
-            for (head, row) in out.chunks_exact_mut(layout.head_size).enumerate() {
-                let (basis, tile) = (
+        let (heads, slabs) = (self.shape.heads, layout.head_size / SLAB);
+        let (mut codec, out) = (Codec::new(layout), out.as_chunks_mut().0);
+        let cells = cells.take(out.len() / (heads * slabs)).enumerate();
+        let place = |(token, cell)| Place {
+            token,
+            head: 0,
+            tile: self.shape.tile_of(side, 0, cell).start,
+            cell: cell % TILE,
+        };
+        let places: Vec<_> = cells.map(place).collect();
+        for batch in Batch::cut(layout, &places) {
+            for head in 0..heads {
+                let lines = &self.lines[head * self.shape.tiles * self.shape.tile_lines()..];
+                let (basis, out) = (
                     self.basis(side, head),
-                    &self.lines[self.shape.tile_of(side, head, cell)],
+                    &mut out[(batch.places[0].token * heads + head) * slabs..],
                 );
-                decode(isa, &mut codec, basis, tile, cell % TILE, row);
+                decode(isa, &mut codec, batch, basis, lines, out, heads * slabs);
             }
         }
     }
@@ -210,8 +222,17 @@ impl<'a> Store<'a> {
     }
 }
 
-fn decode(isa: Isa, codec: &mut Codec, basis: Basis, tile: &[Line], cell: usize, row: &mut [f32]) {
-    dispatch!(isa, s => codec.decode(s, basis, tile, cell, row));
+/// Not generic, so that it is compiled here and not in a caller's unoptimised build.
+fn decode(
+    isa: Isa,
+    codec: &mut Codec,
+    batch: Batch,
+    basis: Basis,
+    lines: &[Line],
+    out: &mut [Floats],
+    stride: usize,
+) {
+    dispatch!(isa, s => codec.decode(s, batch, lines, basis, out, stride));
 }
 
 /// Stored rows, for a team to write.
@@ -233,27 +254,66 @@ impl StoreWriter<'_> {
     /// this side of the store until all have returned.
     pub unsafe fn write(&self, isa: Isa, team: Team, side: Side, rows: Rows, cells: &[i64]) {
         let (shape, layout) = (&self.shape, self.shape.layout(side));
+        let mut places = Vec::new();
+        self.own_tiles(team, side, cells, |own| places.extend_from_slice(own));
+        let row = |place: &Place| rows.row(place.token, place.head, layout.head_size);
+        let basis = |head| shape.basis(self.bases, side, head);
         let mut codec = None;
-        for head in 0..shape.heads {
-            let basis = shape.basis(self.bases, side, head);
-            for (token, &cell) in cells.iter().enumerate() {
-                // Cells share words, so one member writes a whole tile.
-                let owner = |cell: &usize| {
-                    (cell / TILE * (shape.heads | 1) + side as usize * shape.heads + head)
-                        % team.size
-                };
-                let Some(cell) = usize::try_from(cell)
-                    .ok()
-                    .filter(|cell| owner(cell) == team.member)
-                else {
-                    continue;
-                };
-                let range = shape.tile_of(side, head, cell);
-                // SAFETY: this member owns the tile.
-                let tile = unsafe { self.lines.piece(range.start, range.len()) };
-                let codec = codec.get_or_insert_with(|| Codec::new(layout));
-                let row = rows.row(token, head, layout.head_size);
-                dispatch!(isa, s => codec.encode(s, basis, row, tile, cell % TILE));
+        for batch in Batch::cut(layout, &places) {
+            let codec = codec.get_or_insert_with(|| Codec::new(layout));
+            // SAFETY: this member owns these tiles.
+            let tiles = unsafe { Tiles::new(batch, self.lines) };
+            dispatch!(isa, s => codec.encode(s, tiles, row, basis));
+        }
+    }
+
+    /// Decodes the keys of `cells`, turns every head of them, and encodes them again.
+    ///
+    /// # Safety
+    /// As for [`Self::write`]. No member waits at the barrier.
+    pub unsafe fn turn(&self, isa: Isa, team: Team, cells: &[i64], turns: &[Turn]) {
+        let (layout, mut codec) = (self.shape.keys, Codec::new(self.shape.keys));
+        let bases =
+            (0..self.shape.heads).map(|head| self.shape.basis(self.bases, Side::Keys, head));
+        let turns: Vec<_> = bases
+            .map(|basis| ConditionedTurn::all(turns, basis, layout.head_size))
+            .collect();
+        self.own_tiles(team, Side::Keys, cells, |places| {
+            let turns = &turns[places[0].head];
+            // SAFETY: this member owns the tile.
+            let tile = unsafe { self.lines.piece(places[0].tile, layout.lines) };
+            places.iter_mut().for_each(|place| place.tile = 0);
+            for batch in Batch::cut(layout, places) {
+                dispatch!(isa, s => codec.turn(s, batch, tile, turns));
+            }
+        });
+    }
+
+    /// Visits this member's places, a tile at a time. Cells share words, so a tile has one owner.
+    fn own_tiles(
+        &self,
+        team: Team,
+        side: Side,
+        cells: &[i64],
+        mut visit: impl FnMut(&mut [Place]),
+    ) {
+        let (heads, mut places, mut tokens) = (self.shape.heads, Vec::new(), 0..0);
+        for run in cells.chunk_by(|a, b| a.div_euclid(TILE as i64) == b.div_euclid(TILE as i64)) {
+            tokens = tokens.end..tokens.end + run.len();
+            let Ok(cell) = usize::try_from(run[0]) else {
+                continue;
+            };
+            let first = cell / TILE * (heads | 1) + side as usize * heads;
+            for head in (0..heads).filter(|head| (first + head) % team.size == team.member) {
+                let tile = self.shape.tile_of(side, head, cell).start;
+                places.clear();
+                places.extend(tokens.clone().zip(run).map(|(token, &cell)| Place {
+                    token,
+                    head,
+                    tile,
+                    cell: cell as usize % TILE,
+                }));
+                visit(&mut places);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::{cast, cast_ref};
 
-use crate::code::{Code, Trellis};
+use crate::code::Code;
 use crate::simd::{Floats, Simd};
 
 /// The most symbols that a trellis has.
@@ -15,15 +15,29 @@ type Errors = [[f32; SYMBOLS]; SYMBOLS];
 
 /// The search for one code, with its memory.
 pub(crate) struct Search {
-    pub code: &'static Code,
+    code: &'static Code,
     /// The level of each branch, as `[before last][last][symbol]`.
     branches: [Errors; SYMBOLS],
     /// The errors before each value, and after the last.
     history: Vec<Errors>,
+    values: Vec<f32>,
 }
 
 impl Search {
-    pub(crate) fn new(code: &'static Code, trellis: &Trellis) -> Self {
+    /// The search for a trellis code, which is added to those `known` if it is new.
+    pub(crate) fn of<'a>(code: &'static Code, known: &'a mut Vec<Self>) -> &'a mut Self {
+        let index = known
+            .iter()
+            .position(|search| std::ptr::eq(search.code, code));
+        let index = index.unwrap_or_else(|| {
+            known.push(Self::new(code));
+            known.len() - 1
+        });
+        &mut known[index]
+    }
+
+    fn new(code: &'static Code) -> Self {
+        let trellis = code.trellis.as_ref().expect("the code has a trellis");
         let symbols = 1 << code.bits;
         let mut branches = [[[UNREACHABLE; SYMBOLS]; SYMBOLS]; SYMBOLS];
         for before_last in 0..symbols {
@@ -38,40 +52,35 @@ impl Search {
             code,
             branches,
             history: Vec::new(),
+            values: Vec::new(),
         }
     }
 
-    /// Finds the symbols for `values * factor`, and their levels.
+    /// Finds the symbols for `values`, and hands each to `store` after its index.
     #[inline(always)]
     pub(crate) fn run<S: Simd>(
         &mut self,
         s: S,
-        values: &[f32],
-        factor: f32,
-        symbols: &mut [u8],
-        levels: &mut [f32],
+        values: impl Iterator<Item = f32>,
+        store: impl FnMut(usize, u8),
     ) {
+        self.values.clear();
+        self.values.extend(values);
         match self.code.bits {
-            3 => self.run_with::<S, 8>(s, values, factor, symbols, levels),
-            _ => self.run_with::<S, 4>(s, values, factor, symbols, levels),
+            3 => self.run_with::<S, 8>(s, store),
+            _ => self.run_with::<S, 4>(s, store),
         }
     }
 
     #[inline(always)]
-    fn run_with<S: Simd, const N: usize>(
-        &mut self,
-        s: S,
-        values: &[f32],
-        factor: f32,
-        symbols: &mut [u8],
-        levels: &mut [f32],
-    ) {
+    fn run_with<S: Simd, const N: usize>(&mut self, s: S, mut store: impl FnMut(usize, u8)) {
+        let values = &self.values;
         let mut start = [[UNREACHABLE; SYMBOLS]; SYMBOLS];
         start[0][0] = 0.0;
         self.history
             .resize(self.history.len().max(values.len() + 1), start);
         for (step, value) in values.iter().enumerate() {
-            self.history[step + 1] = self.advance::<S, N>(s, &self.history[step], value * factor);
+            self.history[step + 1] = self.advance::<S, N>(s, &self.history[step], *value);
         }
 
         let end = &self.history[values.len()];
@@ -80,11 +89,10 @@ impl Search {
         for step in (0..values.len()).rev() {
             let level = |before_last: usize| self.branches[before_last][last][symbol];
             let error = |before_last: usize| {
-                self.history[step][before_last][last]
-                    + (values[step] * factor - level(before_last)).powi(2)
+                self.history[step][before_last][last] + (values[step] - level(before_last)).powi(2)
             };
             let before_last = least(N, error);
-            (symbols[step], levels[step]) = (symbol as u8, level(before_last));
+            store(step, symbol as u8);
             (symbol, last) = (last, before_last);
         }
     }

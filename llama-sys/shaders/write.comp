@@ -1,5 +1,5 @@
 #version 450
-// Encodes one side of one head of one token, as llama-kernels' `codec.rs` does.
+// Encodes one side of one head of one token, as llama-kernels' `codec.rs` and `quantize.rs` do.
 
 #extension GL_EXT_shader_16bit_storage : require
 #include "format.glsl"
@@ -107,11 +107,13 @@ void measure_blocks(int side) {
 
 void search_scales(int side) {
     int quads = width_of(side) / 4;
+    float steps = uintBitsToFloat(tables[CANDIDATES]);
     [[dont_unroll]] for (int item = thread; item < CANDIDATES * quads; item += THREADS) {
         int candidate = item / quads, quad = item % quads, number = part_number(side, quad / 4);
         Part part = part_of(side, number);
-        vec4 y = four_values(quad), level;
-        float factor = 1.0 / (block_notes[block_of(side, quad / 4)].y * candidates[candidate]);
+        // Magnitudes are rounded as on the CPU, so that the same candidate wins.
+        float factor = 1.0 / candidates[candidate], rms = block_notes[block_of(side, quad / 4)].y;
+        vec4 y = min(roundEven(abs(four_values(quad)) * (steps / rms)), 255.0) / steps, level;
         [[unroll]] for (int i = 0; i < 4; i++) {
             level[i] = code_word(number, nearest(side, number, part.bits, y[i] * factor));
         }

@@ -4,7 +4,7 @@ use bytemuck::cast_ref;
 
 use crate::code::Trellis;
 use crate::format::Side;
-use crate::layout::{EACH_BYTE, Packing, Part, Plane};
+use crate::layout::{Packing, Part, Plane};
 use crate::simd::{Floats, Halves, LANES, Line, Simd, outlined};
 
 /// The 16 vectors of a slab.
@@ -131,7 +131,7 @@ fn unpack<S: Simd, const BITS: usize, const LEVELS: bool>(
     ahead: &mut Prefetcher,
 ) {
     let tables = *tables;
-    let offset = s.splat_int(u32::from(offset) * EACH_BYTE);
+    let offset = s.splat_byte(offset);
     for (slab, lines) in slabs
         .iter_mut()
         .zip(tile[part.first_line..].chunks_exact(2 * BITS))
@@ -168,8 +168,7 @@ fn unpack_vector<S: Simd, const BITS: usize, const LEVELS: bool>(
         );
     }
     if BITS == 5 {
-        let flipped = s.xor(symbols, s.splat_int(0x80 * EACH_BYTE));
-        s.or(s.lookup(&tables[0], symbols), s.lookup(&tables[1], flipped))
+        s.lookup_either(tables, symbols)
     } else if LEVELS {
         s.lookup(&tables[0], symbols)
     } else {
@@ -187,7 +186,7 @@ fn plane_at<S: Simd>(s: S, lines: &[Line], plane: Plane, vector: usize, bit: usi
     } else {
         s.shl(packed, (bit - from) as u32)
     };
-    s.and(moved, s.splat_int((plane.mask() << bit) * EACH_BYTE))
+    s.and(moved, s.splat_byte((plane.mask() << bit) as u8))
 }
 
 /// Replaces trellis symbols by their levels. A row's values run through the bytes of every fourth
@@ -200,32 +199,7 @@ fn follow<S: Simd, const KEYS: bool>(
     slabs: &mut [Slab],
 ) {
     let (vectors, stride) = (slabs.as_flattened_mut(), if KEYS { 4 } else { LANES });
-    let (last, before_last, levels) = (trellis.last, trellis.before_last, *levels);
     for first in 0..stride {
-        let (mut older_before, mut history_before) = (s.splat_int(0), s.splat_int(0));
-        for line in vectors[first..].iter_mut().step_by(stride) {
-            let symbols = s.load_line(line);
-            let older = s.lookup(&before_last, symbols);
-            let history = s.xor(
-                s.lookup(&last, symbols),
-                delay::<S, KEYS>(s, older_before, older),
-            );
-            let number = s.xor(
-                s.shl(symbols, 1),
-                delay::<S, KEYS>(s, history_before, history),
-            );
-            *line = s.line(s.lookup(&levels, number));
-            (older_before, history_before) = (older, history);
-        }
-    }
-}
-
-/// Gives each value the byte of the value before it in its row.
-#[inline(always)]
-fn delay<S: Simd, const KEYS: bool>(s: S, before: S::I, now: S::I) -> S::I {
-    if KEYS {
-        s.or(s.shl(now, 8), s.shr(before, 24))
-    } else {
-        s.slide(before, now)
+        trellis.follow::<S, KEYS>(s, levels, vectors[first..].iter_mut().step_by(stride));
     }
 }

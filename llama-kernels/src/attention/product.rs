@@ -8,10 +8,14 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 
 use super::expand::{Cells, Prefetcher, Slab, level_offset};
-use super::query::{FloatSlab, GROUP, Run};
+use super::query::Run;
 use crate::format::Side;
-use crate::layout::{EACH_BYTE, SLAB, TILE};
+use crate::lanes::QUADS;
+use crate::layout::TILE;
 use crate::simd::{Floats, Halves, LANES, Line, Simd, outlined};
+
+/// Rows that are multiplied together.
+pub(super) const GROUP: usize = 4;
 
 pub(super) trait Product: Sized {
     /// Computes `R` rows from `row`, which starts a group, by `C` vectors from `column`.
@@ -93,11 +97,9 @@ pub(super) struct ByteScores<'a, const FULL: bool> {
     pub keys: &'a [Slab],
     /// By block.
     pub scales: &'a [Cells],
-    /// `[group][slab]`.
-    pub queries: &'a [Line],
-    /// `[group][run]`.
+    /// By slab, side by side.
+    pub queries: &'a [[Line; QUADS]],
     pub runs: &'a [Run],
-    pub run_count: usize,
     pub out: &'a mut [Cells],
     pub ahead: Prefetcher,
 }
@@ -110,28 +112,28 @@ impl<const FULL: bool> Product for ByteScores<'_, FULL> {
         row: usize,
         column: usize,
     ) {
-        assert!(column <= 4 - C);
+        assert!(column <= 4 - C && row <= LANES - R);
         let (keys, scales) = (self.keys, self.scales);
-        let queries = &self.queries[row / GROUP * keys.len()..][..keys.len()];
+        let queries = &self.queries[..keys.len()];
         let out = &mut self.out[row..][..R];
-        for run in &self.runs[row / GROUP * self.run_count..][..self.run_count] {
-            let slabs = run.first_slab as usize..run.first_slab as usize + run.slabs as usize;
+        for run in self.runs {
+            let slabs = run.first_slab..run.end_slab;
             let mut sums = [[s.splat_int(0); C]; R];
             for r in 0..R {
-                sums[r] = [s.splat_int(run.starts[r]); C];
+                sums[r] = [s.splat_int(run.starts[row + r]); C];
             }
             for (keys, query) in keys[slabs.clone()].iter().zip(&queries[slabs]) {
                 self.ahead.advance(s, C * if FULL { 3 } else { 2 });
                 for quad in 0..4 {
                     add_outer_product!(
                         sums,
-                        |r| s.splat_int(query[quad * GROUP + r]),
+                        |r| s.splat_int(query[quad][row + r]),
                         |c| s.load_line(&keys[quad * 4 + column + c]),
                         |sum, query, keys| s.dot_keys::<FULL>(sum, query, keys)
                     );
                 }
             }
-            let scales = &scales[run.block as usize];
+            let scales = &scales[run.block];
             for r in 0..R {
                 for c in 0..C {
                     let (out, scale) = (&mut out[r][column + c], s.load(&scales[column + c]));
@@ -170,7 +172,7 @@ impl<const FULL: bool> Product for ByteSums<'_, FULL> {
         let offset = i32::from(level_offset::<S>(Side::Values, FULL));
         if offset != 0 {
             for r in 0..R {
-                let (weights, ones) = (s.load_line(&weights[r]), s.splat_int(EACH_BYTE));
+                let (weights, ones) = (s.load_line(&weights[r]), s.splat_byte(1));
                 let totals = s.line(s.dot_values::<true>(s.splat_int(0), weights, ones));
                 let total = totals.iter().sum::<u32>() as i32;
                 sums[r] = [s.splat_int((-offset * total) as u32); C];
@@ -224,8 +226,8 @@ impl<'a> HalfTile<'a> {
 /// Float queries × f16 keys. A column is 16 cells.
 pub(super) struct HalfScores<'a> {
     pub keys: HalfTile<'a>,
-    /// `[group][slab]`.
-    pub queries: &'a [FloatSlab],
+    /// Side by side.
+    pub queries: &'a [Floats],
     pub out: &'a mut [Cells],
 }
 
@@ -237,14 +239,13 @@ impl Product for HalfScores<'_> {
         row: usize,
         column: usize,
     ) {
-        assert!(column <= 4 - C);
+        assert!(column <= 4 - C && row <= LANES - R);
         let keys: &[[Halves; 4]] = self.keys.halves.as_chunks().0;
-        let queries = self.queries[row / GROUP * keys.len() / SLAB..].as_flattened();
         let mut sums = [[s.zero(); C]; R];
-        for (keys, query) in keys.iter().zip(queries) {
+        for (keys, query) in keys.iter().zip(self.queries) {
             add_outer_product!(
                 sums,
-                |r| s.splat(query[r]),
+                |r| s.splat(query[row + r]),
                 |c| self.keys.load(s, &keys[column + c]),
                 |sum, query, keys| s.mul_add(query, keys, sum)
             );
@@ -260,6 +261,8 @@ impl Product for HalfScores<'_> {
 /// Float weights × f16 values. A column is a slab.
 pub(super) struct HalfSums<'a> {
     pub values: HalfTile<'a>,
+    /// Those whose weights may not be zero.
+    pub cells: Range<usize>,
     pub weights: &'a [Cells],
     pub out: &'a mut [Floats],
     pub out_stride: usize,
@@ -275,18 +278,18 @@ impl Product for HalfSums<'_> {
     ) {
         let weights = &self.weights[row..][..R];
         let slabs = self.values.halves.len() / TILE;
-        assert!(C <= slabs && column <= slabs - C);
         let mut sums = [[s.zero(); C]; R];
         for r in 0..R {
             for c in 0..C {
                 sums[r][c] = s.load(&self.out[(row + r) * self.out_stride + column + c]);
             }
         }
-        for (cell, values) in (0..TILE).zip(self.values.halves.chunks_exact(slabs)) {
+        for cell in self.cells.start..self.cells.end.min(TILE) {
+            let values = &self.values.halves[cell * slabs + column..][..C];
             add_outer_product!(
                 sums,
                 |r| s.splat(weights[r].as_flattened()[cell]),
-                |c| self.values.load(s, &values[column + c]),
+                |c| self.values.load(s, &values[c]),
                 |sum, weight, values| s.mul_add(weight, values, sum)
             );
         }

@@ -1,5 +1,4 @@
-//! Queries, laid out for products with keys. Four rows are interleaved, so that a product reads
-//! one stream of memory.
+//! Rounds rotated queries to bytes. They stay side by side, and a product broadcasts their words.
 
 use std::ops::Range;
 
@@ -7,14 +6,9 @@ use bytemuck::cast;
 
 use super::expand::level_offset;
 use crate::format::Side;
-use crate::layout::{Packing, SLAB};
-use crate::simd::{Floats, Line, Simd};
-
-/// Rows that are multiplied together.
-pub(super) const GROUP: usize = 4;
-
-/// A slab of four float queries, as `[value][row]`.
-pub(super) type FloatSlab = [[f32; GROUP]; SLAB];
+use crate::lanes::{QUAD, QUADS, magnitudes, round_quad};
+use crate::layout::Packing;
+use crate::simd::{Floats, LANES, Line, Simd};
 
 /// Whether a back end keeps 16-bit sums of these levels until a run ends.
 #[inline(always)]
@@ -26,11 +20,11 @@ pub(super) fn sums_are_narrow<S: Simd>(full: bool) -> bool {
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(super) struct Run {
-    pub first_slab: u32,
-    pub slabs: u32,
-    pub block: u32,
     /// What each row's sums start from, to cancel the offset of unsigned keys.
-    pub starts: [u32; GROUP],
+    pub starts: Line,
+    pub first_slab: usize,
+    pub end_slab: usize,
+    pub block: usize,
 }
 
 #[inline(always)]
@@ -52,40 +46,40 @@ pub(super) fn runs<S: Simd>(packing: &Packing) -> impl Iterator<Item = (usize, R
         })
 }
 
-/// Rounds a rotated query to bytes, as row `row` of `bytes` (`[slab][quad][row]`), and returns
-/// the size of one step.
+/// Writes a line of `bytes` for each quad, and returns the size of each row's step.
 #[inline(always)]
 pub(super) fn quantize<S: Simd>(
     s: S,
     packing: &Packing,
-    query: &[Floats],
-    row: usize,
+    queries: &[Floats],
     bytes: &mut [Line],
     out: &mut [Run],
-) -> f32 {
-    let step = least_step(s, packing, query);
-    let factor = s.splat(1.0 / step);
-    let offset = i32::from(level_offset::<S>(Side::Keys, packing.is_full()));
+) -> S::F {
+    let (queries, narrow) = (
+        queries.as_chunks().0,
+        sums_are_narrow::<S>(packing.is_full()),
+    );
+    let step = least_step(s, packing, queries);
+    let factor = s.div(s.splat(1.0), step);
+    let offset = s.splat_byte(level_offset::<S>(Side::Keys, packing.is_full()));
     for ((block, slabs), run) in runs::<S>(packing).zip(out) {
-        let mut pair_sums = [0i32; 2];
-        for slab in slabs.clone() {
-            let rounded = s.line(s.round(s.clamp(s.mul(s.load(&query[slab]), factor), 127.0)));
-            for value in 0..SLAB {
-                pair_sums[value / 2 % 2] += rounded[value] as i32;
-            }
-            for (quad, word) in cast::<_, [u32; 4]>(rounded.map(|x| x as u8))
-                .into_iter()
-                .enumerate()
-            {
-                bytes[slab][quad * GROUP + row] = word;
-            }
+        let mut excess = s.splat_int(0);
+        for quad in slabs.start * QUADS..slabs.end * QUADS {
+            let rounded = round_quad(s, &queries[quad], factor, 0.0);
+            bytes[quad] = s.line(rounded);
+            excess = match narrow {
+                true => s.dot_keys::<false>(excess, rounded, offset),
+                false => s.dot_keys::<true>(excess, rounded, offset),
+            };
         }
-        (run.first_slab, run.slabs, run.block) =
-            (slabs.start as u32, slabs.len() as u32, block as u32);
-        run.starts[row] = if sums_are_narrow::<S>(packing.is_full()) {
-            cast(pair_sums.map(|sum| (-offset * sum) as i16))
-        } else {
-            (-offset * (pair_sums[0] + pair_sums[1])) as u32
+        *run = Run {
+            starts: match narrow {
+                true => cast(cast::<_, [u16; 2 * LANES]>(s.line(excess)).map(u16::wrapping_neg)),
+                false => s.line(excess).map(u32::wrapping_neg),
+            },
+            first_slab: slabs.start,
+            end_slab: slabs.end,
+            block,
         };
     }
     step
@@ -93,30 +87,27 @@ pub(super) fn quantize<S: Simd>(
 
 /// The finest step at which no byte, and no 16-bit sum of products, can overflow.
 #[inline(always)]
-fn least_step<S: Simd>(s: S, packing: &Packing, query: &[Floats]) -> f32 {
+fn least_step<S: Simd>(s: S, packing: &Packing, queries: &[[Floats; QUAD]]) -> S::F {
     let mut step = s.splat(1e-30);
     for (_, slabs) in runs::<S>(packing) {
-        let mut run = s.zero();
-        for slab in &query[slabs] {
-            let magnitude = s.abs(s.load(slab));
-            let pair = s.add(magnitude, s.swap::<1>(magnitude));
+        let (mut peak, mut sums) = (s.zero(), [s.zero(); 2]);
+        for quad in &queries[slabs.start * QUADS..slabs.end * QUADS] {
+            let [a, b, c, d] = magnitudes(s, quad);
+            let pairs = [s.add(a, b), s.add(c, d)];
             // A pair meets keys of up to 255, and 128 * 255 fits.
             let bounded = if S::PAIR_SUMS && packing.is_full() {
-                pair
+                pairs
             } else {
-                magnitude
+                [s.max(a, b), s.max(c, d)]
             };
-            step = s.max(s.mul(bounded, s.splat(1.0 / 127.0)), step);
-            run = s.add(run, pair);
+            peak = s.max(s.max(bounded[0], bounded[1]), peak);
+            sums = [s.add(sums[0], pairs[0]), s.add(sums[1], pairs[1])];
         }
+        step = s.max(s.mul(peak, s.splat(1.0 / 127.0)), step);
         if sums_are_narrow::<S>(packing.is_full()) {
             // 16 values meet levels of up to 63. Rounding adds at most 8, and 520 * 63 fits.
-            let run = s.add(run, s.swap::<4>(run));
-            step = s.max(
-                s.mul(s.add(run, s.swap::<8>(run)), s.splat(1.0 / 511.0)),
-                step,
-            );
+            step = s.max(s.mul(s.max(sums[0], sums[1]), s.splat(1.0 / 511.0)), step);
         }
     }
-    s.reduce_max(step)
+    step
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Attention;
+use super::product::GROUP;
 use crate::layout::TILE;
 
 /// Enough rows to make expanding a tile cheap, and few enough to stay in the second-level cache.
@@ -63,7 +64,7 @@ impl Schedule {
         let mut schedule = Self {
             rows: head_rows
                 .div_ceil(head_rows.div_ceil(MAX_ROWS))
-                .next_multiple_of(4)
+                .next_multiple_of(GROUP)
                 .min(head_rows),
             splits: 1,
             head_rows,

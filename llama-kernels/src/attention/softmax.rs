@@ -5,7 +5,8 @@ use std::f32::consts::LOG2_E;
 use super::expand::Cells;
 use super::mask::TileMask;
 use super::query::sums_are_narrow;
-use crate::simd::{Floats, Line, Simd};
+use crate::lanes;
+use crate::simd::{Floats, LANES, Line, Simd};
 
 /// Finite, so that subtracting it from a hidden score gives no NaN.
 const NO_SCORE: f32 = -1e30;
@@ -40,9 +41,10 @@ impl Row {
         }
     }
 
-    /// Turns a tile's products into weights. `sums` is rescaled if the reference moves.
+    /// Turns a tile's products into weights. `sums` is rescaled if the reference moves. `ROUGH`
+    /// is for values whose own error is far greater than that of [`Simd::exp2`].
     #[inline(always)]
-    pub fn weigh<S: Simd>(
+    pub fn weigh<S: Simd, const ROUGH: bool>(
         &mut self,
         s: S,
         products: &mut Cells,
@@ -50,14 +52,41 @@ impl Row {
         mask: Option<&TileMask>,
         sums: &mut [Floats],
     ) {
+        // Most tiles are plain, and leave the reference where it is.
+        let mut x = self.scores(s, products, self.offset - self.reference);
+        if softcap != 0.0 || mask.is_some() || s.any_gt(highest(s, x), s.splat(HEADROOM)) {
+            x = self.adjusted_scores(s, products, softcap, mask, sums);
+        }
+        for i in 0..4 {
+            x[i] = s.exp2::<ROUGH>(x[i]);
+            products[i] = s.floats(x[i]);
+        }
+        self.total = s.floats(s.add(
+            s.load(&self.total),
+            s.add(s.add(x[0], x[1]), s.add(x[2], x[3])),
+        ));
+    }
+
+    #[inline(always)]
+    fn scores<S: Simd>(&self, s: S, products: &Cells, offset: f32) -> [S::F; 4] {
         let mut x = [s.zero(); 4];
         for i in 0..4 {
-            x[i] = s.mul_add(
-                s.load(&products[i]),
-                s.splat(self.factor),
-                s.splat(self.offset),
-            );
+            x[i] = s.mul_add(s.load(&products[i]), s.splat(self.factor), s.splat(offset));
         }
+        x
+    }
+
+    /// The capped and masked scores less the reference, which first moves if it must.
+    #[inline(always)]
+    fn adjusted_scores<S: Simd>(
+        &mut self,
+        s: S,
+        products: &Cells,
+        softcap: f32,
+        mask: Option<&TileMask>,
+        sums: &mut [Floats],
+    ) -> [S::F; 4] {
+        let mut x = self.scores(s, products, self.offset);
         if softcap != 0.0 {
             for x in &mut x {
                 *x = squash(s, *x, softcap * LOG2_E);
@@ -68,66 +97,75 @@ impl Row {
                 x[i] = s.mul_add(s.load_f16(&mask[i]), s.splat(self.slope), x[i]);
             }
         }
-        let top = s.max(s.max(x[0], x[1]), s.max(x[2], x[3]));
+        let top = highest(s, x);
         if s.any_gt(top, s.splat(self.reference + HEADROOM)) {
             let reference = s.reduce_max(top);
-            let shrink = s.exp2(s.splat(self.reference - reference));
+            let shrink = s.exp2::<false>(s.splat(self.reference - reference));
             for sum in sums.iter_mut().chain([&mut self.total]) {
                 *sum = s.floats(s.mul(s.load(sum), shrink));
             }
             self.reference = reference;
         }
-        let reference = s.splat(self.reference);
-        for i in 0..4 {
-            x[i] = s.exp2(s.sub(x[i], reference));
-            products[i] = s.floats(x[i]);
+        for x in &mut x {
+            *x = s.sub(*x, s.splat(self.reference));
         }
-        self.total = s.floats(s.add(
-            s.load(&self.total),
-            s.add(s.add(x[0], x[1]), s.add(x[2], x[3])),
-        ));
+        x
     }
+}
+
+#[inline(always)]
+fn highest<S: Simd>(s: S, x: [S::F; 4]) -> S::F {
+    s.max(s.max(x[0], x[1]), s.max(x[2], x[3]))
 }
 
 /// `cap * tanh(x / cap)`.
 #[inline(always)]
 fn squash<S: Simd>(s: S, x: S::F, cap: f32) -> S::F {
-    let exp = s.exp2(s.min(s.mul(x, s.splat(2.0 * LOG2_E / cap)), s.splat(60.0)));
+    let exp = s.exp2::<false>(s.min(s.mul(x, s.splat(2.0 * LOG2_E / cap)), s.splat(60.0)));
     s.sub(
         s.splat(cap),
         s.div(s.splat(2.0 * cap), s.add(exp, s.splat(1.0))),
     )
 }
 
-/// The size of one step of byte weights: the finest at which no byte, and no 16-bit sum of
-/// products, can overflow. `scales` is each cell's largest.
+/// For each of up to 16 rows, the size of one step of its byte weights: the finest at which no
+/// byte, and no 16-bit sum of products, can overflow. `scales` is each cell's largest.
 #[inline(always)]
-pub(super) fn weight_step<S: Simd>(s: S, weights: &Cells, scales: &Cells, full: bool) -> f32 {
-    let mut scaled = [s.zero(); 4];
-    for i in 0..4 {
-        scaled[i] = s.mul(s.load(&weights[i]), s.load(&scales[i]));
+pub(super) fn weight_steps<S: Simd>(s: S, rows: &[Cells], scales: &Cells, full: bool) -> S::F {
+    let mut pairs = [s.zero(); LANES];
+    for (pairs, weights) in pairs.iter_mut().zip(rows) {
+        let [a, b, c, d] = scaled(s, weights, scales);
+        *pairs = s.max(s.add(a, b), s.add(c, d));
     }
-    let pairs = s.max(s.add(scaled[0], scaled[1]), s.add(scaled[2], scaled[3]));
-    let mut step = s.reduce_max(pairs) * (1.0 / 255.0);
+    let mut steps = s.mul(
+        lanes::reduce_each::<S, true>(s, &pairs),
+        s.splat(1.0 / 255.0),
+    );
     if sums_are_narrow::<S>(full) {
         // 32 weights meet levels of up to 63. Rounding adds at most 16, and 520 * 63 fits.
-        step = step.max(s.reduce_sum(pairs) * (1.0 / 503.0));
+        let sums = lanes::reduce_each::<S, false>(s, &pairs);
+        steps = s.max(s.mul(sums, s.splat(1.0 / 503.0)), steps);
     }
-    step.max(1e-30)
+    s.max(steps, s.splat(1e-30))
 }
 
 /// `weights * scales * factor` as bytes: word `j` has the cells `j`, `16 + j`, `32 + j` and `48 + j`.
 #[inline(always)]
 pub(super) fn weight_bytes<S: Simd>(s: S, weights: &Cells, scales: &Cells, factor: f32) -> Line {
-    let mut bytes = s.splat_int(0);
-    for i in 0..4 {
-        let scaled = s.mul(
-            s.mul(s.load(&weights[i]), s.load(&scales[i])),
-            s.splat(factor),
-        );
-        bytes = s.or(bytes, s.shl(s.round(scaled), 8 * i as u32));
+    let mut scaled = scaled(s, weights, scales);
+    for x in &mut scaled {
+        *x = s.mul(*x, s.splat(factor));
     }
-    s.line(bytes)
+    s.line(s.to_bytes(scaled))
+}
+
+#[inline(always)]
+fn scaled<S: Simd>(s: S, weights: &Cells, scales: &Cells) -> [S::F; 4] {
+    let mut scaled = [s.zero(); 4];
+    for i in 0..4 {
+        scaled[i] = s.mul(s.load(&weights[i]), s.load(&scales[i]));
+    }
+    scaled
 }
 
 /// A row's result over some of the cells: its weighted sum of values, then a vector that starts

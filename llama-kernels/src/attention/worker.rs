@@ -1,24 +1,25 @@
 //! One thread's walk over the tiles of a job.
 
 use std::f32::consts::LOG2_E;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use bytemuck::{Pod, cast_slice_mut};
 
 use super::expand::{Cells, Expanded, Prefetcher};
-use super::mask::Visibility;
+use super::mask::{HIDDEN, TileMask, Visibility};
 use super::product::{ByteScores, ByteSums, HalfScores, HalfSums, HalfTile, Product};
-use super::query::{self, FloatSlab, GROUP, Run};
+use super::query::{self, Run};
 use super::schedule::{Job, MAX_ROWS, Schedule};
 use super::softmax::{self, Partial, Row};
 use super::{Attention, Segment};
 use crate::format::Side;
+use crate::lanes::{self, QUADS};
 use crate::layout::{Layout, Packing, SLAB, TILE};
-use crate::simd::{Floats, Line, Simd, outlined};
+use crate::simd::{Floats, LANES, Line, Simd, outlined};
 
 /// Rows that pass through each step together. Their steps overlap in the processor, and their
 /// scores stay in its nearest cache.
-const BATCH: usize = 16;
+const BATCH: usize = LANES;
 
 /// Evaluates `$body` with a constant that says whether levels use the whole byte.
 macro_rules! with_fullness {
@@ -68,10 +69,13 @@ pub(super) struct Worker<'a> {
     rows: &'a mut [Row],
     /// A [`Partial`] for each row.
     sums: &'a mut [Floats],
-    float_queries: &'a mut [FloatSlab],
-    byte_queries: &'a mut [Line],
+    /// These three are by batch, with its rows side by side.
+    float_queries: &'a mut [Floats],
+    byte_queries: &'a mut [[Line; QUADS]],
     runs: &'a mut [Run],
     run_count: usize,
+    /// A batch before its rotation, and after.
+    plain: &'a mut [Floats],
     rotated: &'a mut [Floats],
     keys: Expanded<'a>,
     values: Expanded<'a>,
@@ -86,12 +90,41 @@ pub(super) struct Worker<'a> {
 struct Tile<'a> {
     segment: &'a Segment<'a>,
     job: &'a Job,
+    first_token: usize,
     number: usize,
     keys: &'a [Line],
     values: &'a [Line],
     /// By the job's token.
     visibility: &'a [Visibility],
     bit: u64,
+}
+
+impl Tile<'_> {
+    #[inline(always)]
+    fn mask(&self, token: usize) -> &TileMask {
+        &self
+            .segment
+            .mask
+            .row(self.job.stream, self.first_token + token)[self.number]
+    }
+
+    /// The runs of 16 cells outside which these tokens see nothing. Much of a tile of the exact
+    /// window is hidden.
+    #[inline(always)]
+    fn seen_columns(&self, tokens: RangeInclusive<usize>) -> Range<usize> {
+        let mut seen = 0u32;
+        for token in tokens {
+            let visibility = self.visibility[token];
+            if visibility.open & self.bit != 0 {
+                return 0..4;
+            } else if visibility.seen & self.bit != 0 {
+                for (column, mask) in self.mask(token).iter().enumerate() {
+                    seen |= u32::from(*mask != [HIDDEN; LANES]) << column;
+                }
+            }
+        }
+        seen.trailing_zeros() as usize..(u32::BITS - seen.leading_zeros()) as usize
+    }
 }
 
 impl<'a> Worker<'a> {
@@ -120,7 +153,7 @@ impl<'a> Worker<'a> {
         let keys = arena.expanded(key_layout);
         let values = arena.expanded(cache.values.shape.layout(Side::Values));
         let rows = Schedule::most_rows(attention);
-        let groups = rows.div_ceil(GROUP);
+        let batches = rows.div_ceil(BATCH);
         let key_slabs = key_layout
             .packing
             .as_ref()
@@ -130,11 +163,12 @@ impl<'a> Worker<'a> {
             attention,
             rows: arena.take(rows),
             sums: arena.take(rows * attention.partial_len()),
-            float_queries: arena.take(groups * key_layout.head_size / SLAB),
-            byte_queries: arena.take(groups * key_slabs),
-            runs: arena.take(groups * key_slabs),
+            float_queries: arena.take(batches * key_layout.head_size),
+            byte_queries: arena.take(batches * key_slabs),
+            runs: arena.take(batches * key_slabs),
             run_count: 0,
-            rotated: arena.take(key_slabs.max(value_slabs)),
+            plain: arena.take(key_layout.head_size.max(value_slabs * SLAB)),
+            rotated: arena.take(key_slabs.max(value_slabs) * SLAB),
             keys,
             values,
             scores: arena.take(BATCH),
@@ -200,6 +234,7 @@ impl<'a> Worker<'a> {
                 let tile = Tile {
                     segment,
                     job,
+                    first_token,
                     number,
                     keys,
                     values,
@@ -222,54 +257,60 @@ impl<'a> Worker<'a> {
             .packing
             .as_ref()
             .map_or(0, |packing| query::runs::<S>(packing).count());
-        for row in 0..job.rows.len() {
-            let (token, head) = job.token_and_head(attention, row);
-            let query = attention.queries.row(
-                job.stream * attention.tokens + token,
-                head,
-                layout.head_size,
-            );
-            let (step, offset) = if let Some(packing) = &layout.packing {
-                let rotated = &mut self.rotated[..packing.slabs];
-                let offset = segment
-                    .keys
-                    .basis(Side::Keys, job.kv_head)
-                    .transform_query(s, packing, query, rotated);
-                let bytes = &mut self.byte_queries[row / GROUP * packing.slabs..];
-                let runs = &mut self.runs[row / GROUP * self.run_count..];
-                (
-                    query::quantize(s, packing, rotated, row % GROUP, bytes, runs),
-                    offset,
-                )
-            } else {
-                let group =
-                    self.float_queries[row / GROUP * layout.head_size / SLAB..].as_flattened_mut();
-                for (rows, &x) in group.iter_mut().zip(query) {
-                    rows[row % GROUP] = x;
-                }
-                (1.0, 0.0)
+        let size = layout.head_size;
+        for (batch, rows) in self.rows[..job.rows.len()].chunks_mut(BATCH).enumerate() {
+            let query = |lane: usize| {
+                let (token, head) = job.token_and_head(attention, batch * BATCH + lane);
+                attention
+                    .queries
+                    .row(job.stream * attention.tokens + token, head, size)
             };
-            (self.rows[row].factor, self.rows[row].offset) = (step * scale, offset * scale);
+            let queries = match layout.packing {
+                Some(_) => &mut self.plain[..size],
+                None => &mut self.float_queries[batch * size..][..size],
+            };
+            lanes::gather(s, rows.len(), query, queries);
+            let (mut steps, mut offsets) = ([1.0; BATCH], [0.0; BATCH]);
+            if let Some(packing) = &layout.packing {
+                let basis = segment.keys.basis(Side::Keys, job.kv_head);
+                let rotated = &mut self.rotated[..packing.slabs * SLAB];
+                offsets = s.floats(basis.condition_queries(s, queries, rotated));
+                packing.rotate(s, rotated);
+                divide_by_units(s, packing, rotated);
+                let bytes = self.byte_queries[batch * packing.slabs..].as_flattened_mut();
+                let runs = &mut self.runs[batch * self.run_count..];
+                steps = s.floats(query::quantize(s, packing, rotated, bytes, runs));
+            }
+            for (lane, row) in rows.iter_mut().enumerate() {
+                (row.factor, row.offset) = (steps[lane] * scale, offsets[lane] * scale);
+            }
         }
     }
 
     #[inline(always)]
     fn rotate_sums_back<S: Simd>(&mut self, s: S, job: &Job, segment: &Segment, packing: &Packing) {
-        let basis = segment.values.basis(Side::Values, job.kv_head);
-        let rotated = &mut self.rotated[..packing.slabs];
-        for (sums, row) in self
-            .sums
-            .chunks_exact_mut(packing.slabs + 1)
-            .zip(&self.rows[..job.rows.len()])
-        {
-            rotated.copy_from_slice(&sums[..packing.slabs]);
-            basis.restore(
+        let (basis, len) = (
+            segment.values.basis(Side::Values, job.kv_head),
+            self.attention.partial_len(),
+        );
+        let size = packing.slabs * SLAB;
+        let (plain, rotated) = (&mut self.plain[..size], &mut self.rotated[..size]);
+        let batches = self.rows[..job.rows.len()].chunks(BATCH);
+        for (rows, sums) in batches.zip(self.sums.chunks_mut(BATCH * len)) {
+            let mut totals = [0.0; BATCH];
+            for (total, row) in totals.iter_mut().zip(rows) {
+                *total = s.reduce_sum(s.load(&row.total));
+            }
+            lanes::gather(
                 s,
-                packing,
+                rows.len(),
+                |lane| sums[lane * len..].as_flattened(),
                 rotated,
-                s.reduce_sum(s.load(&row.total)),
-                sums.as_flattened_mut(),
             );
+            divide_by_units(s, packing, rotated);
+            packing.rotate_back(s, rotated);
+            basis.restore(s, rotated, s.load(&totals), plain);
+            lanes::scatter(s, rows.len(), plain, sums, len);
         }
     }
 
@@ -299,74 +340,97 @@ impl<'a> Worker<'a> {
         for first in (0..tile.job.rows.len()).step_by(BATCH) {
             let rows = first..tile.job.rows.len().min(first + BATCH);
             let tokens = self.rows[first].token as usize..=self.rows[rows.end - 1].token as usize;
-            if tile.visibility[tokens]
-                .iter()
-                .any(|token| token.seen & tile.bit != 0)
-            {
-                self.score(s, tile, rows.clone(), &mut ahead);
-                outlined!(s, self.weigh(s, tile, rows.clone(), &largest_scales));
-                self.add_values(s, tile, rows, &mut ahead);
+            let columns = tile.seen_columns(tokens);
+            if !columns.is_empty() {
+                self.score(s, tile, rows.clone(), columns.clone(), &mut ahead);
+                if value_packing(segment).is_some_and(|packing| !packing.is_full()) {
+                    outlined!(s, self.weigh::<S, true>(s, tile, rows.clone()));
+                } else {
+                    outlined!(s, self.weigh::<S, false>(s, tile, rows.clone()));
+                }
+                if let Some(packing) = value_packing(segment) {
+                    outlined!(
+                        s,
+                        self.round_weights(s, packing, rows.len(), &largest_scales)
+                    );
+                }
+                self.add_values(s, tile, rows, columns, &mut ahead);
             }
         }
     }
 
     #[inline(always)]
-    fn score<S: Simd>(&mut self, s: S, tile: &Tile, rows: Range<usize>, ahead: &mut Prefetcher) {
-        let (shape, group, out) = (
+    fn score<S: Simd>(
+        &mut self,
+        s: S,
+        tile: &Tile,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        ahead: &mut Prefetcher,
+    ) {
+        let (shape, batch, out) = (
             &tile.segment.keys.shape,
-            rows.start / GROUP,
+            rows.start / BATCH,
             &mut *self.scores,
         );
+        // The mask hides the other columns, provided that they are finite.
+        for column in (0..4).filter(|column| !columns.contains(column)) {
+            out[..rows.len()]
+                .iter_mut()
+                .for_each(|row| row[column] = [0.0; LANES]);
+        }
         let Some(packing) = &shape.keys.packing else {
-            let queries = &self.float_queries[group * shape.keys.head_size / SLAB..];
+            let queries = &self.float_queries[batch * shape.keys.head_size..];
             HalfScores {
                 keys: HalfTile::new(tile.keys, shape.tile_lines()),
                 queries,
                 out,
             }
-            .cover(s, rows.len(), 0..4);
+            .cover(s, rows.len(), columns);
             return;
         };
         let (keys, scales, run_count) = (&*self.keys.slabs, &*self.keys.scales, self.run_count);
         let (queries, runs) = (
-            &self.byte_queries[group * packing.slabs..],
-            &self.runs[group * run_count..],
+            &self.byte_queries[batch * packing.slabs..],
+            &self.runs[batch * run_count..][..run_count],
         );
         *ahead = with_fullness!(packing, FULL => {
-            let product = ByteScores::<FULL> { keys, scales, queries, runs, run_count, out, ahead: *ahead };
-            product.cover(s, rows.len(), 0..4).ahead
+            let product = ByteScores::<FULL> { keys, scales, queries, runs, out, ahead: *ahead };
+            product.cover(s, rows.len(), columns).ahead
         });
     }
 
     #[inline(always)]
-    fn weigh<S: Simd>(&mut self, s: S, tile: &Tile, rows: Range<usize>, largest_scales: &Cells) {
+    fn weigh<S: Simd, const ROUGH: bool>(&mut self, s: S, tile: &Tile, rows: Range<usize>) {
         let (len, softcap) = (self.attention.partial_len(), self.attention.softcap);
-        let first_token = tile.job.token_and_head(self.attention, 0).0;
         let sums = self.sums[rows.start * len..].chunks_exact_mut(len);
         let scores = &mut self.scores[..rows.len()];
         for ((row, sums), scores) in self.rows[rows].iter_mut().zip(sums).zip(&mut *scores) {
             let token = row.token as usize;
             let masked = tile.visibility[token].open & tile.bit == 0;
-            let mask = masked
-                .then(|| &tile.segment.mask.row(tile.job.stream, first_token + token)[tile.number]);
-            row.weigh(s, scores, softcap, mask, sums);
+            let mask = masked.then(|| tile.mask(token));
+            row.weigh::<S, ROUGH>(s, scores, softcap, mask, sums);
         }
-        let Some(packing) = value_packing(tile.segment) else {
-            return;
-        };
-        // Each pass is a loop of its own, so that no row waits for its reduction or division.
-        let mut factors = [0.0; BATCH];
-        for ((weights, step), factor) in scores.iter().zip(&mut self.weight_steps).zip(&mut factors)
-        {
-            *step = softmax::weight_step(s, weights, largest_scales, packing.is_full());
-            *factor = 1.0 / *step;
-        }
+    }
+
+    #[inline(always)]
+    fn round_weights<S: Simd>(
+        &mut self,
+        s: S,
+        packing: &Packing,
+        rows: usize,
+        largest_scales: &Cells,
+    ) {
+        let scores = &self.scores[..rows];
+        let steps = softmax::weight_steps(s, scores, largest_scales, packing.is_full());
+        let factors = s.floats(s.div(s.splat(1.0), steps));
+        self.weight_steps = s.floats(steps);
         for (bytes, scales) in self
             .byte_weights
             .chunks_exact_mut(BATCH)
             .zip(&*self.values.scales)
         {
-            for ((bytes, weights), factor) in bytes.iter_mut().zip(&*scores).zip(factors) {
+            for ((bytes, weights), factor) in bytes.iter_mut().zip(scores).zip(factors) {
                 *bytes = softmax::weight_bytes(s, weights, scales, factor);
             }
         }
@@ -378,6 +442,7 @@ impl<'a> Worker<'a> {
         s: S,
         tile: &Tile,
         rows: Range<usize>,
+        columns: Range<usize>,
         ahead: &mut Prefetcher,
     ) {
         let out_stride = self.attention.partial_len();
@@ -386,6 +451,7 @@ impl<'a> Worker<'a> {
             let values = HalfTile::new(tile.values, tile.segment.values.shape.tile_lines());
             HalfSums {
                 values,
+                cells: columns.start * LANES..columns.end * LANES,
                 weights: self.scores,
                 out,
                 out_stride,
@@ -410,4 +476,13 @@ impl<'a> Worker<'a> {
 #[inline(always)]
 fn value_packing<'a>(segment: &Segment<'a>) -> Option<&'a Packing> {
     segment.values.shape.layout(Side::Values).packing.as_ref()
+}
+
+/// Levels are a code's unit times the rotated values.
+#[inline(always)]
+fn divide_by_units<S: Simd>(s: S, packing: &Packing, rows: &mut [Floats]) {
+    for part in &packing.parts {
+        let values = &mut rows[part.slabs.start * SLAB..part.slabs.end * SLAB];
+        lanes::scale(s, values, 1.0 / part.code.unit);
+    }
 }

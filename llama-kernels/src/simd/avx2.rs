@@ -90,6 +90,7 @@ impl Simd for Avx2 {
         fn sub(a: F, b: F) -> F { halves!(a, b => _mm256_sub_ps(a, b)) }
         fn mul(a: F, b: F) -> F { halves!(a, b => _mm256_mul_ps(a, b)) }
         fn div(a: F, b: F) -> F { halves!(a, b => _mm256_div_ps(a, b)) }
+        fn sqrt(a: F) -> F { halves!(a => _mm256_sqrt_ps(a)) }
         fn mul_add(a: F, b: F, c: F) -> F { halves!(a, b, c => _mm256_fmadd_ps(a, b, c)) }
         fn max(a: F, b: F) -> F { halves!(a, b => _mm256_max_ps(a, b)) }
         fn min(a: F, b: F) -> F { halves!(a, b => _mm256_min_ps(a, b)) }
@@ -110,6 +111,24 @@ impl Simd for Avx2 {
                 _ => [a[1], a[0]],
             }
         }
+        fn exchange<const DISTANCE: usize>(a: F, b: F) -> [F; 2] {
+            match DISTANCE {
+                1 => [
+                    halves!(a, b => _mm256_blend_ps::<0xaa>(a, _mm256_moveldup_ps(b))),
+                    halves!(a, b => _mm256_blend_ps::<0xaa>(_mm256_movehdup_ps(a), b)),
+                ],
+                2 => [halves!(a, b => _mm256_shuffle_ps::<0x44>(a, b)), halves!(a, b => _mm256_shuffle_ps::<0xee>(a, b))],
+                4 => [halves!(a, b => _mm256_permute2f128_ps::<0x20>(a, b)), halves!(a, b => _mm256_permute2f128_ps::<0x31>(a, b))],
+                _ => [[a[0], b[0]], [a[1], b[1]]],
+            }
+        }
+        fn to_bytes(a: [F; 4]) -> I {
+            let [a, b, c, d] = a;
+            let low = halves!(a, b => _mm256_packs_epi32(_mm256_cvtps_epi32(a), _mm256_cvtps_epi32(b)));
+            let high = halves!(c, d => _mm256_packs_epi32(_mm256_cvtps_epi32(c), _mm256_cvtps_epi32(d)));
+            let order = cast([[0u8, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15]; 2]);
+            halves!(low, high => _mm256_shuffle_epi8(_mm256_packus_epi16(low, high), order))
+        }
         fn splat_pair(from: &[f32; 8], pair: usize) -> F {
             [_mm256_set1_ps(from[2 * pair]), _mm256_set1_ps(from[2 * pair + 1])]
         }
@@ -125,6 +144,9 @@ impl Simd for Avx2 {
         fn xor(a: I, b: I) -> I { halves!(a, b => _mm256_xor_si256(a, b)) }
         fn shl(a: I, bits: u32) -> I { halves!(a => _mm256_sll_epi32(a, _mm_cvtsi32_si128(bits as i32))) }
         fn shr(a: I, bits: u32) -> I { halves!(a => _mm256_srl_epi32(a, _mm_cvtsi32_si128(bits as i32))) }
+        fn shr_signed(a: I, bits: u32) -> I { halves!(a => _mm256_sra_epi32(a, _mm_cvtsi32_si128(bits as i32))) }
+        fn bytes_gt(a: I, b: I) -> I { halves!(a, b => _mm256_cmpgt_epi8(a, b)) }
+        fn sub_bytes(a: I, b: I) -> I { halves!(a, b => _mm256_sub_epi8(a, b)) }
         fn is_zero(a: I) -> bool {
             let both = _mm256_or_si256(a[0], a[1]);
             _mm256_testz_si256(both, both) != 0

@@ -23,6 +23,7 @@ impl Avx512 {
 type F = __m512;
 type I = __m512i;
 
+const ROUND_NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 const ROUND_DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
 
 impl Simd for Avx512 {
@@ -43,9 +44,12 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn exp2(self, x: F) -> F {
+    fn exp2<const ROUGH: bool>(self, x: F) -> F {
         // SAFETY: `detect` found these instructions.
-        unsafe { _mm512_scalef_ps(exp2_fraction(self, _mm512_reduce_ps::<ROUND_DOWN>(x)), x) }
+        unsafe {
+            let fraction = exp2_fraction::<Self, ROUGH>(self, _mm512_reduce_ps::<ROUND_NEAREST>(x));
+            _mm512_scalef_ps(fraction, _mm512_roundscale_ps::<ROUND_NEAREST>(x))
+        }
     }
 
     intrinsics! {
@@ -59,6 +63,7 @@ impl Simd for Avx512 {
         fn sub(a: F, b: F) -> F { _mm512_sub_ps(a, b) }
         fn mul(a: F, b: F) -> F { _mm512_mul_ps(a, b) }
         fn div(a: F, b: F) -> F { _mm512_div_ps(a, b) }
+        fn sqrt(a: F) -> F { _mm512_sqrt_ps(a) }
         fn mul_add(a: F, b: F, c: F) -> F { _mm512_fmadd_ps(a, b, c) }
         fn max(a: F, b: F) -> F { _mm512_max_ps(a, b) }
         fn min(a: F, b: F) -> F { _mm512_min_ps(a, b) }
@@ -92,6 +97,9 @@ impl Simd for Avx512 {
         fn xor(a: I, b: I) -> I { _mm512_xor_si512(a, b) }
         fn shl(a: I, bits: u32) -> I { _mm512_sll_epi32(a, _mm_cvtsi32_si128(bits as i32)) }
         fn shr(a: I, bits: u32) -> I { _mm512_srl_epi32(a, _mm_cvtsi32_si128(bits as i32)) }
+        fn shr_signed(a: I, bits: u32) -> I { _mm512_sra_epi32(a, _mm_cvtsi32_si128(bits as i32)) }
+        fn bytes_gt(a: I, b: I) -> I { _mm512_movm_epi8(_mm512_cmpgt_epi8_mask(a, b)) }
+        fn sub_bytes(a: I, b: I) -> I { _mm512_sub_epi8(a, b) }
         fn is_zero(a: I) -> bool { _mm512_test_epi32_mask(a, a) == 0 }
         fn slide(before: I, a: I) -> I { _mm512_alignr_epi32::<15>(a, before) }
         fn lookup(table: &[u8; 16], index: I) -> I {

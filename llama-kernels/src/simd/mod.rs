@@ -12,6 +12,7 @@ mod neon;
 mod portable;
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 
 use bytemuck::cast;
 
@@ -20,6 +21,34 @@ pub(crate) type Floats = [f32; LANES];
 pub(crate) type Halves = [u16; LANES];
 /// 64 bytes: one vector, and the unit in which rows are stored.
 pub type Line = [u32; LANES];
+
+/// Zeroed lines that start on a cache line.
+#[derive(Clone, Debug)]
+pub(crate) struct Lines(Vec<Aligned>);
+
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Aligned(Line);
+
+impl Lines {
+    pub fn new(count: usize) -> Self {
+        Self(vec![Aligned([0; LANES]); count])
+    }
+}
+
+impl Deref for Lines {
+    type Target = [Line];
+
+    fn deref(&self) -> &[Line] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl DerefMut for Lines {
+    fn deref_mut(&mut self) -> &mut [Line] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
 
 pub(crate) trait Simd: Copy {
     /// 16 floats.
@@ -50,6 +79,7 @@ pub(crate) trait Simd: Copy {
     fn sub(self, a: Self::F, b: Self::F) -> Self::F;
     fn mul(self, a: Self::F, b: Self::F) -> Self::F;
     fn div(self, a: Self::F, b: Self::F) -> Self::F;
+    fn sqrt(self, a: Self::F) -> Self::F;
     /// `a * b + c`.
     fn mul_add(self, a: Self::F, b: Self::F, c: Self::F) -> Self::F;
     /// Gives `b` where `a` is NaN, as does [`Self::min`].
@@ -76,6 +106,11 @@ pub(crate) trait Simd: Copy {
     fn xor(self, a: Self::I, b: Self::I) -> Self::I;
     fn shl(self, a: Self::I, bits: u32) -> Self::I;
     fn shr(self, a: Self::I, bits: u32) -> Self::I;
+    fn shr_signed(self, a: Self::I, bits: u32) -> Self::I;
+    /// All ones in each signed byte of `a` that is greater than that of `b`.
+    fn bytes_gt(self, a: Self::I, b: Self::I) -> Self::I;
+    /// `a - b` in each byte, with wrapping.
+    fn sub_bytes(self, a: Self::I, b: Self::I) -> Self::I;
     fn is_zero(self, a: Self::I) -> bool;
     /// The last lane of `before`, then the first 15 of `a`.
     fn slide(self, before: Self::I, a: Self::I) -> Self::I;
@@ -106,6 +141,43 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn weigh(self, sum: Self::I, factors: Self::I) -> Self::F {
         self.mul(self.to_float(sum), self.cast_to_float(factors))
+    }
+
+    /// Exchanges each lane `i + DISTANCE` of `a` with lane `i` of `b`, where `i & DISTANCE` is 0.
+    #[inline(always)]
+    fn exchange<const DISTANCE: usize>(self, a: Self::F, b: Self::F) -> [Self::F; 2] {
+        let high = self.load(&std::array::from_fn(|lane| (lane & DISTANCE) as f32));
+        [
+            self.select_gt(high, self.zero(), self.swap::<DISTANCE>(b), a),
+            self.select_gt(high, self.zero(), b, self.swap::<DISTANCE>(a)),
+        ]
+    }
+
+    /// Byte `i` of each lane is that lane of `a[i]`, rounded and limited to 0..=255. Magnitudes are
+    /// below 2³¹.
+    #[inline(always)]
+    fn to_bytes(self, a: [Self::F; 4]) -> Self::I {
+        let mut bytes = self.splat_int(0);
+        for i in 0..4 {
+            let limited = self.min(self.max(a[i], self.zero()), self.splat(255.0));
+            bytes = self.or(bytes, self.shl(self.round(limited), 8 * i as u32));
+        }
+        bytes
+    }
+
+    #[inline(always)]
+    fn splat_byte(self, x: u8) -> Self::I {
+        self.splat_int(u32::from_ne_bytes([x; 4]))
+    }
+
+    /// As [`Self::lookup`] in two tables, between which the top bit of an index chooses.
+    #[inline(always)]
+    fn lookup_either(self, tables: &[[u8; 16]; 2], index: Self::I) -> Self::I {
+        let flipped = self.xor(index, self.splat_byte(0x80));
+        self.or(
+            self.lookup(&tables[0], index),
+            self.lookup(&tables[1], flipped),
+        )
     }
 
     /// These two lanes, eight times.
@@ -186,21 +258,37 @@ pub(crate) trait Simd: Copy {
         self.floats(self.add(a, self.swap::<1>(a)))[0]
     }
 
-    /// 2ˣ for x below 128, to a relative 3e-6. Minus infinity gives exactly 0.
+    /// 2ˣ for x below 127, to a relative 3e-6, or 2e-3 if `ROUGH`. Minus infinity gives exactly 0.
     #[inline(always)]
-    fn exp2(self, x: Self::F) -> Self::F {
-        let biased = self.max(self.add(x, self.splat(127.0)), self.zero());
-        let whole = self.floor(biased);
-        let power = self.cast_to_float(self.shl(self.round(whole), 23));
-        self.mul(exp2_fraction(self, self.sub(biased, whole)), power)
+    fn exp2<const ROUGH: bool>(self, x: Self::F) -> Self::F {
+        // Adding this rounds to an integer, and leaves that in the lowest bits as an exponent.
+        let shift = self.splat((3 << 22 | 127) as f32);
+        let x = self.max(x, self.splat(-127.0));
+        let shifted = self.add(x, shift);
+        let power = self.cast_to_float(self.shl(self.load_line(&cast(self.floats(shifted))), 23));
+        self.mul(
+            exp2_fraction::<Self, ROUGH>(self, self.sub(x, self.sub(shifted, shift))),
+            power,
+        )
     }
 }
 
-/// The minimax polynomial for 2ˣ on [0, 1].
+/// Minimax polynomials for 2ˣ on [-½, ½].
 #[inline(always)]
-fn exp2_fraction<S: Simd>(s: S, x: S::F) -> S::F {
-    let mut sum = s.splat(1.353_416_7e-2);
-    for coefficient in [5.201_146_4e-2, 2.414_427_5e-1, 6.930_038_3e-1, 1.000_002_6] {
+fn exp2_fraction<S: Simd, const ROUGH: bool>(s: S, x: S::F) -> S::F {
+    let coefficients: &[f32] = if ROUGH {
+        &[2.384_289e-1, 7.034_48e-1, 1.000_443]
+    } else {
+        &[
+            9.570_102e-3,
+            5.591_786e-2,
+            2.402_474e-1,
+            6.931_218e-1,
+            9.999_993e-1,
+        ]
+    };
+    let mut sum = s.splat(coefficients[0]);
+    for &coefficient in &coefficients[1..] {
         sum = s.mul_add(sum, x, s.splat(coefficient));
     }
     sum

@@ -137,6 +137,7 @@ impl<const DOT: bool> Simd for Neon<DOT> {
         fn sub(a: F, b: F) -> F { quarters!(a, b => vsubq_f32(a, b)) }
         fn mul(a: F, b: F) -> F { quarters!(a, b => vmulq_f32(a, b)) }
         fn div(a: F, b: F) -> F { quarters!(a, b => vdivq_f32(a, b)) }
+        fn sqrt(a: F) -> F { quarters!(a => vsqrtq_f32(a)) }
         fn mul_add(a: F, b: F, c: F) -> F { quarters!(a, b, c => vfmaq_f32(c, a, b)) }
         fn max(a: F, b: F) -> F { quarters!(a, b => vmaxnmq_f32(a, b)) }
         fn min(a: F, b: F) -> F { quarters!(a, b => vminnmq_f32(a, b)) }
@@ -170,6 +171,9 @@ impl<const DOT: bool> Simd for Neon<DOT> {
         fn xor(a: I, b: I) -> I { quarters!(a, b => veorq_u32(a, b)) }
         fn shl(a: I, bits: u32) -> I { quarters!(a => vshlq_u32(a, vdupq_n_s32(bits as i32))) }
         fn shr(a: I, bits: u32) -> I { quarters!(a => vshlq_u32(a, vdupq_n_s32(-(bits as i32)))) }
+        fn shr_signed(a: I, bits: u32) -> I { cast(quarters!(a => vshlq_s32(cast(a), vdupq_n_s32(-(bits as i32))))) }
+        fn bytes_gt(a: I, b: I) -> I { cast(quarters!(a, b => vcgtq_s8(cast(a), cast(b)))) }
+        fn sub_bytes(a: I, b: I) -> I { cast(quarters!(a, b => vsubq_u8(cast(a), cast(b)))) }
         fn is_zero(a: I) -> bool { !any_set(a) }
         fn slide(before: I, a: I) -> I {
             let before = [before[3], a[0], a[1], a[2]];

@@ -49,6 +49,7 @@ impl Simd for Portable {
         fn sub(a: F, b: F) -> F { |i| a[i] - b[i] }
         fn mul(a: F, b: F) -> F { |i| a[i] * b[i] }
         fn div(a: F, b: F) -> F { |i| a[i] / b[i] }
+        fn sqrt(a: F) -> F { |i| a[i].sqrt() }
         fn mul_add(a: F, b: F, c: F) -> F { |i| a[i] * b[i] + c[i] }
         fn max(a: F, b: F) -> F { |i| if a[i] > b[i] { a[i] } else { b[i] } }
         fn min(a: F, b: F) -> F { |i| if a[i] < b[i] { a[i] } else { b[i] } }
@@ -66,6 +67,7 @@ impl Simd for Portable {
         fn xor(a: I, b: I) -> I { |i| a[i] ^ b[i] }
         fn shl(a: I, bits: u32) -> I { |i| a[i] << bits }
         fn shr(a: I, bits: u32) -> I { |i| a[i] >> bits }
+        fn shr_signed(a: I, bits: u32) -> I { |i| (a[i] as i32 >> bits) as u32 }
         fn slide(before: I, a: I) -> I { |i| if i == 0 { before[LANES - 1] } else { a[i - 1] } }
         fn dot_keys<const FULL: bool>(sum: I, query: I, keys: I) -> I { |i| dot(sum[i], keys[i], query[i]) }
         fn dot_values<const FULL: bool>(sum: I, weights: I, values: I) -> I { |i| dot(sum[i], weights[i], values[i]) }
@@ -89,6 +91,18 @@ impl Simd for Portable {
     #[inline]
     fn is_zero(self, a: I) -> bool {
         a == [0; LANES]
+    }
+
+    #[inline]
+    fn bytes_gt(self, a: I, b: I) -> I {
+        let [a, b]: [[i8; 64]; 2] = cast([a, b]);
+        cast::<[i8; 64], I>(from_fn(|i| -i8::from(a[i] > b[i])))
+    }
+
+    #[inline]
+    fn sub_bytes(self, a: I, b: I) -> I {
+        let [a, b]: [[u8; 64]; 2] = cast([a, b]);
+        cast::<[u8; 64], I>(from_fn(|i| a[i].wrapping_sub(b[i])))
     }
 
     #[inline]

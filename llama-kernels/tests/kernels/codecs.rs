@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use llama_kernels::{Isa, KvType, Moments, OwnedStore, Side};
+use llama_kernels::{Isa, KvType, Moments, OwnedStore, Side, StoreShape, Turn};
 
 use crate::{normal, relative_error, shape, sides};
 
@@ -12,7 +12,8 @@ fn store(kind: KvType, side: Side, size: usize) -> OwnedStore {
 }
 
 fn read(store: &OwnedStore, side: Side, cells: &[i64]) -> Vec<f32> {
-    let mut rows = vec![f32::NAN; cells.len() * store.shape.layout(side).head_size];
+    let mut rows =
+        vec![f32::NAN; cells.len() * store.shape.heads * store.shape.layout(side).head_size];
     store.view().read(
         Isa::best(),
         side,
@@ -185,5 +186,88 @@ fn conditioning_removes_a_large_bias() {
             relative_error(&centred, &noise) < 1.3 * theory(kind, side),
             "{kind} {side:?}"
         );
+    }
+}
+
+/// Three heads, each with its own order and gains.
+fn conditioned_store(kind: KvType, side: Side, size: usize) -> OwnedStore {
+    let (mut rng, mut moments) = (Rng::with_seed(6), Moments::new(size + 2));
+    (0..4).for_each(|_| moments.add(&normal(&mut rng, size + 2)));
+    let statistics = moments.statistics(None);
+    let mut store = OwnedStore::new(
+        StoreShape {
+            heads: 3,
+            ..store(kind, side, size).shape
+        },
+        1,
+    );
+    store.bases = store
+        .shape
+        .fit_bases(|_, head| Some(&statistics[head..][..size]));
+    store
+}
+
+#[test]
+fn stored_bits_do_not_depend_on_the_batch() {
+    let mut rng = Rng::with_seed(7);
+    for (kind, side) in sides() {
+        for isa in Isa::available() {
+            let (rows, cells) = (normal(&mut rng, 40 * 3 * 80), Vec::from_iter(43..83));
+            let mut together = conditioned_store(kind, side, 80);
+            let mut apart = together.clone();
+            together.write(isa, 2, side, &rows, &cells);
+            for (rows, &cell) in rows.chunks(3 * 80).zip(&cells) {
+                apart.write(isa, 1, side, rows, &[cell]);
+            }
+            assert!(
+                together.view().lines == apart.view().lines,
+                "{kind} {side:?} {isa}"
+            );
+        }
+    }
+}
+
+#[test]
+fn turning_in_place_is_reading_turning_and_writing() {
+    let mut rng = Rng::with_seed(8);
+    let (all, moved) = (
+        Vec::from_iter(0..128),
+        Vec::from_iter((5..90).chain([101, 103, 127])),
+    );
+    for &kind in KvType::ALL {
+        for isa in Isa::available() {
+            let mut store = conditioned_store(kind, Side::Keys, 48);
+            store.write(isa, 1, Side::Keys, &normal(&mut rng, 128 * 3 * 48), &all);
+            let turns = (0..20).map(|pair| {
+                let (sin, cos) = (6.0 * rng.f32()).sin_cos();
+                Turn {
+                    channels: [pair, 20 + pair],
+                    cos,
+                    sin,
+                }
+            });
+            let (turns, mut rows) = (Vec::from_iter(turns), read(&store, Side::Keys, &moved));
+            for row in rows.chunks_mut(48) {
+                for &Turn {
+                    channels: [a, b],
+                    cos,
+                    sin,
+                } in &turns
+                {
+                    (row[a], row[b]) = (row[a] * cos - row[b] * sin, row[a] * sin + row[b] * cos);
+                }
+            }
+            let mut expected = store.clone();
+            expected.write(isa, 1, Side::Keys, &rows, &moved);
+            store.turn(isa, 3, &moved, &turns);
+            let error = relative_error(
+                &read(&store, Side::Keys, &all),
+                &read(&expected, Side::Keys, &all),
+            );
+            assert!(
+                error < 0.05 * theory(kind, Side::Keys),
+                "{kind} {isa}: {error}"
+            );
+        }
     }
 }

@@ -665,13 +665,14 @@ float2 products(thread const int& part, thread const float4& y, thread const flo
 }
 
 static inline __attribute__((always_inline))
-void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
+void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_632, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
 {
     int param = side;
     int quads = width_of(param) / 4;
-    int _1729 = int(gl_LocalInvocationID.x);
+    float steps = as_type<float>(v_632.tables[CANDIDATES]);
+    int _1733 = int(gl_LocalInvocationID.x);
     float4 level0;
-    for (int item = _1729; item < (CANDIDATES * quads); item += THREADS)
+    for (int item = _1733; item < (CANDIDATES * quads); item += THREADS)
     {
         int candidate = item / quads;
         int quad = item % quads;
@@ -681,11 +682,12 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, t
         int param_3 = side;
         int param_4 = number;
         Part part = part_of(param_3, param_4);
-        int param_5 = quad;
-        float4 y = four_values(param_5, row);
-        int param_6 = side;
-        int param_7 = quad / 4;
-        float factor = 1.0 / (((threadgroup float*)&block_notes[block_of(param_6, param_7)])[1u] * candidates[candidate]);
+        float factor = 1.0 / candidates[candidate];
+        int param_5 = side;
+        int param_6 = quad / 4;
+        float rms = ((threadgroup float*)&block_notes[block_of(param_5, param_6)])[1u];
+        int param_7 = quad;
+        float4 y = fast::min(rint(abs(four_values(param_7, row)) * (steps / rms)), float4(255.0)) / float4(steps);
         for (int i = 0; i < 4; i++)
         {
             int param_8 = side;
@@ -696,16 +698,16 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, t
             int param_13 = nearest(param_8, param_9, param_10, param_11, thresholds);
             level0[i] = code_word(param_12, param_13, codes);
         }
-        bool _1821;
+        bool _1837;
         if (!bool(part.trellis))
         {
-            _1821 = part.bits == 1;
+            _1837 = part.bits == 1;
         }
         else
         {
-            _1821 = bool(part.trellis);
+            _1837 = bool(part.trellis);
         }
-        bool forbids_search = _1821;
+        bool forbids_search = _1837;
         int param_14 = number;
         float4 param_15 = y;
         float4 param_16 = level0;
@@ -716,22 +718,22 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, t
     int param_19 = side;
     int param_20 = CANDIDATES;
     reduce_blocks(param_19, param_20, gl_LocalInvocationID, quad_terms, block_terms);
-    bool _1853 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
-    bool _1863;
-    if (_1853)
+    bool _1869 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
+    bool _1879;
+    if (_1869)
     {
         int param_21 = int(gl_LocalInvocationID.x);
-        _1863 = terms_of(param_21, block_terms).w == 0.0;
+        _1879 = terms_of(param_21, block_terms).w == 0.0;
     }
     else
     {
-        _1863 = _1853;
+        _1879 = _1869;
     }
-    if (_1863)
+    if (_1879)
     {
         float best = 0.0;
         float multiple = 1.0;
-        float _1899;
+        float _1915;
         for (int candidate_1 = 0; candidate_1 < CANDIDATES; candidate_1++)
         {
             int param_22 = (candidate_1 * MOST_BLOCKS) + int(gl_LocalInvocationID.x);
@@ -739,17 +741,17 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, t
             float explained = terms.x * (terms.x / terms.y);
             if (explained > best)
             {
-                _1899 = candidates[candidate_1];
+                _1915 = candidates[candidate_1];
             }
             else
             {
-                _1899 = multiple;
+                _1915 = multiple;
             }
-            multiple = _1899;
+            multiple = _1915;
             best = fast::max(best, explained);
         }
-        int _1915 = int(gl_LocalInvocationID.x);
-        ((threadgroup float*)&block_notes[_1915])[1u] *= multiple;
+        int _1931 = int(gl_LocalInvocationID.x);
+        ((threadgroup float*)&block_notes[_1931])[1u] *= multiple;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -854,10 +856,10 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
 static inline __attribute__((always_inline))
 void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1247], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
-    int _1925 = int(gl_LocalInvocationID.x);
-    int _1970;
-    float _2004;
-    for (int own = 0, at = _1925; own < SHARES; own++, at += THREADS)
+    int _1941 = int(gl_LocalInvocationID.x);
+    int _1986;
+    float _2020;
+    for (int own = 0, at = _1941; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -873,7 +875,7 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
             float y = row[at] / ((threadgroup float*)&block_notes[block_of(param_5, param_6)])[1u];
             if (part.bits == 8)
             {
-                _1970 = int(rint(y)) & 255;
+                _1986 = int(rint(y)) & 255;
             }
             else
             {
@@ -881,30 +883,30 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
                 int param_8 = number;
                 int param_9 = part.bits;
                 float param_10 = y;
-                _1970 = nearest(param_7, param_8, param_9, param_10, thresholds);
+                _1986 = nearest(param_7, param_8, param_9, param_10, thresholds);
             }
-            int symbol = _1970;
+            int symbol = _1986;
             symbols[at] = uint(symbol);
-            bool _2003;
+            bool _2019;
             if (!bool(part.trellis))
             {
-                _2003 = part.bits == 8;
+                _2019 = part.bits == 8;
             }
             else
             {
-                _2003 = bool(part.trellis);
+                _2019 = bool(part.trellis);
             }
-            if (_2003)
+            if (_2019)
             {
-                _2004 = y;
+                _2020 = y;
             }
             else
             {
                 int param_11 = number;
                 int param_12 = symbol;
-                _2004 = code_word(param_11, param_12, codes);
+                _2020 = code_word(param_11, param_12, codes);
             }
-            levels[at] = _2004;
+            levels[at] = _2020;
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -988,31 +990,31 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2256)
+void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2272)
 {
     int at = (16 * (line + ((vector * width) / 8))) + word;
     int shift = (vector * width) & 7;
     int param = width;
     uint mask = plane_mask(param) & bytes;
-    uint _2263 = atomic_fetch_and_explicit((device atomic_uint*)&v_2256.words[at], ~(mask << uint(shift)), memory_order_relaxed);
-    uint _2271 = atomic_fetch_or_explicit((device atomic_uint*)&v_2256.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
+    uint _2279 = atomic_fetch_and_explicit((device atomic_uint*)&v_2272.words[at], ~(mask << uint(shift)), memory_order_relaxed);
+    uint _2287 = atomic_fetch_or_explicit((device atomic_uint*)&v_2272.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
 }
 
 static inline __attribute__((always_inline))
-void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2256)
+void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2272)
 {
     int together = (side == 0) ? 4 : 1;
     int byte = 8 * (cell / 16);
     int at = together * int(gl_LocalInvocationID.x);
-    int _2323;
-    int _2338;
-    uint _2350;
-    uint _2385;
+    int _2339;
+    int _2354;
+    uint _2366;
+    uint _2401;
     for (;;)
     {
         int param = side;
-        int _2294 = width_of(param);
-        if (at < _2294)
+        int _2310 = width_of(param);
+        if (at < _2310)
         {
             int param_1 = side;
             int param_2 = at / 16;
@@ -1026,47 +1028,47 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
             int width = low_width(param_7);
             if (side == 0)
             {
-                _2323 = (at % 16) + (cell / 16);
+                _2339 = (at % 16) + (cell / 16);
             }
             else
             {
-                _2323 = cell % 16;
+                _2339 = cell % 16;
             }
-            int vector = _2323;
+            int vector = _2339;
             if (side == 0)
             {
-                _2338 = cell % 16;
+                _2354 = cell % 16;
             }
             else
             {
-                _2338 = at % 16;
+                _2354 = at % 16;
             }
-            int word = _2338;
+            int word = _2354;
             if (side == 0)
             {
-                _2350 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
+                _2366 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
             }
             else
             {
-                _2350 = symbols[at] << uint(byte);
+                _2366 = symbols[at] << uint(byte);
             }
-            uint bits = _2350;
+            uint bits = _2366;
             if (side == 0)
             {
-                _2385 = 4294967295u;
+                _2401 = 4294967295u;
             }
             else
             {
-                _2385 = 255u << uint(byte);
+                _2401 = 255u << uint(byte);
             }
-            uint bytes = _2385;
+            uint bytes = _2401;
             int param_8 = line;
             int param_9 = word;
             int param_10 = vector;
             int param_11 = width;
             uint param_12 = bits;
             uint param_13 = bytes;
-            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2256);
+            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2272);
             if (part.bits > width)
             {
                 int param_14 = line + (2 * width);
@@ -1075,7 +1077,7 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
                 int param_17 = 1;
                 uint param_18 = bits >> uint(width);
                 uint param_19 = bytes;
-                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2256);
+                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2272);
             }
             at += (together * THREADS);
             continue;
@@ -1088,15 +1090,15 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
 }
 
 static inline __attribute__((always_inline))
-void store_scales(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], device Halves& v_2210)
+void store_scales(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], device Halves& v_2226)
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _2088 = width_of(param);
-        int _2089 = _2088 / 4;
-        if (quad < _2089)
+        int _2104 = width_of(param);
+        int _2105 = _2104 / 4;
+        if (quad < _2105)
         {
             float4 level0 = float4(levels[4 * quad], levels[(4 * quad) + 1], levels[(4 * quad) + 2], levels[(4 * quad) + 3]);
             int param_1 = side;
@@ -1125,71 +1127,71 @@ void store_scales(thread const int& side, thread const int& tile, thread const i
         int param_11 = int(gl_LocalInvocationID.x);
         float2 terms = terms_of(param_11, block_terms).xy;
         float2 notes = block_notes[int(gl_LocalInvocationID.x)];
-        float _2168;
+        float _2184;
         if (rule == 0)
         {
-            _2168 = notes.y;
+            _2184 = notes.y;
         }
         else
         {
-            float _2176;
+            float _2192;
             if (rule == 1)
             {
-                _2176 = terms.x / terms.y;
+                _2192 = terms.x / terms.y;
             }
             else
             {
-                float _2187;
+                float _2203;
                 if (rule == 2)
                 {
-                    _2187 = sqrt(notes.x / terms.y);
+                    _2203 = sqrt(notes.x / terms.y);
                 }
                 else
                 {
-                    _2187 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
+                    _2203 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
                 }
-                _2176 = _2187;
+                _2192 = _2203;
             }
-            _2168 = _2176;
+            _2184 = _2192;
         }
-        float scale = _2168;
+        float scale = _2184;
         float param_12 = scale;
-        v_2210.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
+        v_2226.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
     }
 }
 
 static inline __attribute__((always_inline))
-void encode(thread const int& side, thread const int& head, thread const int& token, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_568, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_632, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1247], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Halves& v_2210, device Words& v_2256, constant Arguments& arguments, const device KeyRows& v_2498, const device ValueRows& v_2508, const device Cells& v_2525)
+void encode(thread const int& side, thread const int& head, thread const int& token, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_568, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_632, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1247], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Halves& v_2226, device Words& v_2272, constant Arguments& arguments, const device KeyRows& v_2514, const device ValueRows& v_2524, const device Cells& v_2541)
 {
-    int _2437;
+    int _2453;
     if (side == 0)
     {
-        _2437 = (arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride);
+        _2453 = (arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride);
     }
     else
     {
-        _2437 = (arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride);
+        _2453 = (arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride);
     }
-    int first = _2437;
-    int _2474 = int(gl_LocalInvocationID.x);
-    float _2492;
-    for (int own = 0, at = _2474; own < SHARES; own++, at += THREADS)
+    int first = _2453;
+    int _2490 = int(gl_LocalInvocationID.x);
+    float _2508;
+    for (int own = 0, at = _2490; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < size_of(param))
         {
             if (side == 0)
             {
-                _2492 = v_2498.key_rows[first + at];
+                _2508 = v_2514.key_rows[first + at];
             }
             else
             {
-                _2492 = v_2508.value_rows[first + at];
+                _2508 = v_2524.value_rows[first + at];
             }
-            held[own] = _2492;
+            held[own] = _2508;
         }
     }
-    int number = ((device int*)&v_2525.cells[token])[0u];
+    int number = ((device int*)&v_2541.cells[token])[0u];
     int stream_cells = arguments.tiles * 64;
     int cell = number & 63;
     int stream = max(number, 0) / stream_cells;
@@ -1198,34 +1200,34 @@ void encode(thread const int& side, thread const int& head, thread const int& to
     int param_1 = side;
     if (!is_coded(param_1))
     {
-        int _2580 = int(gl_LocalInvocationID.x);
-        int _2591;
-        int _2605;
-        for (int own_1 = 0, at_1 = _2580; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2596 = int(gl_LocalInvocationID.x);
+        int _2607;
+        int _2621;
+        for (int own_1 = 0, at_1 = _2596; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             if (number < 0)
             {
-                _2591 = 0;
+                _2607 = 0;
             }
             else
             {
                 int param_2 = side;
-                _2591 = size_of(param_2);
+                _2607 = size_of(param_2);
             }
-            if (at_1 < _2591)
+            if (at_1 < _2607)
             {
                 if (side == 0)
                 {
-                    _2605 = (at_1 * 64) + cell;
+                    _2621 = (at_1 * 64) + cell;
                 }
                 else
                 {
-                    _2605 = (cell * VALUE_SIZE) + at_1;
+                    _2621 = (cell * VALUE_SIZE) + at_1;
                 }
-                int index = _2605;
+                int index = _2621;
                 float param_3 = held[own_1];
                 float param_4 = 65504.0;
-                v_2210.halves[(32 * tile) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+                v_2226.halves[(32 * tile) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
             }
         }
         return;
@@ -1250,8 +1252,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
     {
         candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_632.tables[int(gl_LocalInvocationID.x)]);
     }
-    int _2722 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, at_2 = _2722; own_2 < SHARES; own_2++, at_2 += THREADS)
+    int _2738 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, at_2 = _2738; own_2 < SHARES; own_2++, at_2 += THREADS)
     {
         int param_7 = side;
         if (at_2 < size_of(param_7))
@@ -1260,8 +1262,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2750 = int(gl_LocalInvocationID.x);
-    for (int own_3 = 0, at_3 = _2750; own_3 < SHARES; own_3++, at_3 += THREADS)
+    int _2766 = int(gl_LocalInvocationID.x);
+    for (int own_3 = 0, at_3 = _2766; own_3 < SHARES; own_3++, at_3 += THREADS)
     {
         int param_8 = side;
         if (at_3 < size_of(param_8))
@@ -1278,7 +1280,7 @@ void encode(thread const int& side, thread const int& head, thread const int& to
     if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) != 0)
     {
         int param_13 = side;
-        search_scales(param_13, gl_LocalInvocationID, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
+        search_scales(param_13, gl_LocalInvocationID, v_632, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
     }
     int param_14 = side;
     choose_symbols(param_14, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
@@ -1287,15 +1289,15 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         int param_15 = side;
         int param_16 = tile;
         int param_17 = cell;
-        store_symbols(param_15, param_16, param_17, gl_LocalInvocationID, symbols, v_2256);
+        store_symbols(param_15, param_16, param_17, gl_LocalInvocationID, symbols, v_2272);
         int param_18 = side;
         int param_19 = tile;
         int param_20 = cell;
-        store_scales(param_18, param_19, param_20, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes, v_2210);
+        store_scales(param_18, param_19, param_20, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes, v_2226);
     }
 }
 
-kernel void main0(const device Tables& v_632 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyRows& v_2498 [[buffer(1)]], const device ValueRows& v_2508 [[buffer(2)]], const device Bases& v_568 [[buffer(3)]], const device Cells& v_2525 [[buffer(4)]], device Words& v_2256 [[buffer(5)]], device Halves& v_2210 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(const device Tables& v_632 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyRows& v_2514 [[buffer(1)]], const device ValueRows& v_2524 [[buffer(2)]], const device Bases& v_568 [[buffer(3)]], const device Cells& v_2541 [[buffer(4)]], device Words& v_2272 [[buffer(5)]], device Halves& v_2226 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float row[WIDEST];
     threadgroup uint codes[140];
@@ -1324,13 +1326,13 @@ kernel void main0(const device Tables& v_632 [[buffer(0)]], constant Arguments& 
         int param = 0;
         int param_1 = head;
         int param_2 = token;
-        encode(param, param_1, param_2, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2210, v_2256, arguments, v_2498, v_2508, v_2525);
+        encode(param, param_1, param_2, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2226, v_2272, arguments, v_2514, v_2524, v_2541);
     }
     else
     {
         int param_3 = 1;
         int param_4 = head;
         int param_5 = token;
-        encode(param_3, param_4, param_5, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2210, v_2256, arguments, v_2498, v_2508, v_2525);
+        encode(param_3, param_4, param_5, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2226, v_2272, arguments, v_2514, v_2524, v_2541);
     }
 }

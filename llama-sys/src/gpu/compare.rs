@@ -201,14 +201,15 @@ impl Inputs<'_> {
         )
     }
 
-    fn bases(&mut self, shape: &StoreShape) -> Tensor {
+    /// Means shrink with small rows, which would otherwise all be stored as minus the mean.
+    fn bases(&mut self, shape: &StoreShape, magnitude: f32) -> Tensor {
         let numbers = random(3 * (shape.heads + llama_kernels::MAX_HEAD_SIZE), 99);
         let statistics = numbers
             .as_chunks()
             .0
             .iter()
             .map(|[mean, deviation, weight]| ChannelStatistics {
-                mean: 0.3 * mean,
+                mean: 0.3 * mean * magnitude.min(1.0),
                 deviation: (0.3 * deviation).exp(),
                 weight: (0.3 * weight).exp(),
             });
@@ -245,7 +246,7 @@ impl Rig {
             memory: &memory,
             contents: Vec::new(),
         };
-        let bases = Some(inputs.bases(&shape));
+        let bases = Some(inputs.bases(&shape, test.magnitude));
 
         // Writes `each` rows to each stream, backwards and skipping one. A new store gets them all.
         let mut stores = Vec::new();

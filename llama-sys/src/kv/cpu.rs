@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use bytemuck::Pod;
-use llama_kernels::{Attention, Isa, Mask, Segment, Side, Store, StoreWriter, Team};
+use llama_kernels::{Attention, Isa, Mask, Segment, Side, Store, StoreWriter, TILE, Team};
 
 use super::Failure;
 use super::node::{Attend, Expand, Node, StoreTensor, Write};
@@ -193,14 +193,12 @@ unsafe fn expand(isa: Isa, team: Team, sources: Sources, node: &Expand, output: 
                     .piece(share.start * width, share.len() * width),
             );
         }
-        let mut floats = vec![0.0; width];
-        for row in share {
-            store.read(isa, node.side, std::iter::once(cell(row)), &mut floats);
-            ggml_cpu_fp32_to_fp16(
-                floats.as_ptr(),
-                output.shared().piece(row * width, width).as_mut_ptr(),
-                width as i64,
-            );
+        let mut floats = vec![0.0; TILE * width];
+        for first in share.clone().step_by(TILE) {
+            let rows = first..share.end.min(first + TILE);
+            let halves = output.shared().piece(first * width, rows.len() * width);
+            store.read(isa, node.side, rows.map(cell), &mut floats);
+            ggml_cpu_fp32_to_fp16(floats.as_ptr(), halves.as_mut_ptr(), halves.len() as i64);
         }
     }
 }
