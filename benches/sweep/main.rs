@@ -2,7 +2,7 @@
 //!
 //! Each row gives the time of a baseline, which is llama.cpp's own f16 cache unless the work is
 //! named with another, and then how many times as fast each of our types is. Cases that end in
-//! `x10` have ten times the input, and should take no more than ten times as long.
+//! `10x` have ten times the input, and should take no more than ten times as long.
 
 mod checkpoint;
 mod command;
@@ -41,7 +41,7 @@ fn is_wanted(case: &str) -> bool {
 
 /// The wanted ones of a case's two sizes: their names and multiples.
 fn sizes(case: &str) -> impl Iterator<Item = (String, usize)> {
-    let both = [1, 10].map(|scale| (format!("{case} x{scale}"), scale));
+    let both = [1, 10].map(|scale| (format!("{case} {scale}x"), scale));
     both.into_iter().filter(|(name, _)| is_wanted(name))
 }
 
@@ -53,7 +53,7 @@ fn time<T>(work: impl FnOnce() -> T) -> Duration {
 
 fn median_ms(mut once: impl FnMut() -> Duration) -> f64 {
     let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 3 || start.elapsed() < Duration::from_millis(100) {
+    while times.len() < 3 || start.elapsed() < Duration::from_millis(250) {
         times.push(once());
     }
     times.sort();

@@ -1,13 +1,12 @@
 //! Encodes and decodes the rows of up to sixteen cells at a time.
 
-use bytemuck::cast_slice_mut;
-
 use crate::basis::Basis;
 use crate::batch::{Batch, Place, Tiles};
 use crate::lanes::{self, QUAD, QUADS};
 use crate::layout::{Layout, SLAB};
 use crate::quantize::Quantizer;
-use crate::simd::{Floats, LANES, Line, Lines, Simd, outlined};
+use crate::scratch::{Arena, Lines};
+use crate::simd::{Floats, LANES, Line, Simd, outlined};
 use crate::team::Shared;
 use crate::trellis::Search;
 use crate::turn::ConditionedTurn;
@@ -28,20 +27,19 @@ struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    fn lengths(layout: &Layout) -> [usize; 4] {
-        let slabs = layout.packing.as_ref().map_or(0, |packing| packing.slabs);
-        [layout.head_size, slabs * SLAB, slabs * QUADS, slabs * QUADS]
+    #[inline(always)]
+    fn new(layout: &Layout, memory: &'a mut [Line]) -> Self {
+        Self::in_arena(layout, &mut Arena::new(memory))
     }
 
     #[inline(always)]
-    fn new(layout: &Layout, mut memory: &'a mut [Line]) -> Self {
-        let [plain, rotated, symbols, levels] =
-            Self::lengths(layout).map(|len| memory.split_off_mut(..len).unwrap_or_default());
+    fn in_arena(layout: &Layout, arena: &mut Arena<'a>) -> Self {
+        let slabs = layout.packing.as_ref().map_or(0, |packing| packing.slabs);
         Self {
-            plain: cast_slice_mut(plain),
-            rotated: cast_slice_mut(rotated),
-            symbols,
-            levels,
+            plain: arena.take(layout.head_size),
+            rotated: arena.take(slabs * SLAB),
+            symbols: arena.take(slabs * QUADS),
+            levels: arena.take(slabs * QUADS),
         }
     }
 }
@@ -50,7 +48,7 @@ impl<'a> Codec<'a> {
     pub(crate) fn new(layout: &'a Layout) -> Self {
         Self {
             layout,
-            memory: Lines::new(Stages::lengths(layout).iter().sum()),
+            memory: Lines::new(Arena::count(|arena| Stages::in_arena(layout, arena))),
             searches: Vec::new(),
         }
     }

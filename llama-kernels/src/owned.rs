@@ -1,6 +1,6 @@
 //! Stores and attention that own their memory, for callers without a graph around them.
 
-use crate::simd::Lines;
+use crate::scratch::Lines;
 use crate::{
     Attention, Basis, ChannelStatistics, Isa, Line, Rows, Shared, Side, Store, StoreShape,
     StoreWriter, Team, Turn,

@@ -6,6 +6,7 @@ use std::sync::Barrier;
 
 use bytemuck::Pod;
 
+use crate::scratch::lines_for;
 use crate::simd::Line;
 
 /// One thread's view of its team.
@@ -105,9 +106,4 @@ impl<'a> Shared<'a, Line> {
             (Shared::from_raw(self.start.cast(), len), rest)
         }
     }
-}
-
-/// How many lines hold `len` of `T`.
-pub(crate) fn lines_for<T>(len: usize) -> usize {
-    (len * size_of::<T>()).div_ceil(size_of::<Line>())
 }

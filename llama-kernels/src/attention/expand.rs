@@ -4,7 +4,8 @@ use bytemuck::cast_ref;
 
 use crate::code::Trellis;
 use crate::format::Side;
-use crate::layout::{Packing, Part, Plane};
+use crate::layout::{Layout, Packing, Part, Plane};
+use crate::scratch::Arena;
 use crate::simd::{Floats, Halves, LANES, Line, Simd, outlined};
 
 /// The 16 vectors of a slab.
@@ -58,7 +59,16 @@ impl Prefetcher {
     }
 }
 
-impl Expanded<'_> {
+impl<'a> Expanded<'a> {
+    /// Empty for f16.
+    pub fn new(arena: &mut Arena<'a>, layout: &Layout) -> Self {
+        let packing = layout.packing.as_ref();
+        Self {
+            slabs: arena.take(packing.map_or(0, |packing| packing.slabs)),
+            scales: arena.take(packing.map_or(0, |packing| packing.blocks.len())),
+        }
+    }
+
     #[inline(always)]
     pub fn fill<S: Simd>(
         &mut self,

@@ -3,8 +3,6 @@
 use std::f32::consts::LOG2_E;
 use std::ops::{Range, RangeInclusive};
 
-use bytemuck::{Pod, cast_slice_mut};
-
 use super::expand::{Cells, Expanded, Prefetcher};
 use super::mask::{HIDDEN, TileMask, Visibility};
 use super::product::{ByteScores, ByteSums, HalfScores, HalfSums, HalfTile, Product};
@@ -14,7 +12,8 @@ use super::softmax::{self, Partial, Row};
 use super::{Attention, Segment};
 use crate::format::Side;
 use crate::lanes::{self, QUADS};
-use crate::layout::{Layout, Packing, SLAB, TILE};
+use crate::layout::{Packing, SLAB, TILE};
+use crate::scratch::Arena;
 use crate::simd::{Floats, LANES, Line, Simd, outlined};
 
 /// Rows that pass through each step together. Their steps overlap in the processor, and their
@@ -32,36 +31,6 @@ macro_rules! with_fullness {
             $body
         }
     };
-}
-
-/// Hands out whole lines of scratch. Given too few, it only counts them.
-struct Arena<'a> {
-    free: &'a mut [Line],
-    wanted: usize,
-}
-
-impl<'a> Arena<'a> {
-    fn take<T: Pod>(&mut self, count: usize) -> &'a mut [T] {
-        let lines = (count * size_of::<T>()).div_ceil(size_of::<Line>());
-        self.wanted += lines;
-        let taken = self.free.split_off_mut(..lines).unwrap_or_default();
-        let bytes = cast_slice_mut::<_, u8>(taken).get_mut(..count * size_of::<T>());
-        bytes
-            .filter(|bytes| !bytes.is_empty())
-            .map(cast_slice_mut)
-            .unwrap_or_default()
-    }
-
-    fn expanded(&mut self, layout: &Layout) -> Expanded<'a> {
-        let (slabs, blocks) = layout
-            .packing
-            .as_ref()
-            .map_or((0, 0), |packing| (packing.slabs, packing.blocks.len()));
-        Expanded {
-            slabs: self.take(slabs),
-            scales: self.take(blocks),
-        }
-    }
 }
 
 pub(super) struct Worker<'a> {
@@ -129,29 +98,18 @@ impl Tile<'_> {
 
 impl<'a> Worker<'a> {
     pub fn lines(attention: &Attention) -> usize {
-        let mut arena = Arena {
-            free: &mut [],
-            wanted: 0,
-        };
-        Worker::in_arena(attention, &mut arena);
-        arena.wanted
+        Arena::count(|arena| Worker::in_arena(attention, arena))
     }
 
     pub fn new(attention: &'a Attention, scratch: &'a mut [Line]) -> Self {
-        Self::in_arena(
-            attention,
-            &mut Arena {
-                free: scratch,
-                wanted: 0,
-            },
-        )
+        Self::in_arena(attention, &mut Arena::new(scratch))
     }
 
     fn in_arena(attention: &'a Attention, arena: &mut Arena<'a>) -> Self {
         let cache = &attention.segments[0];
         let key_layout = cache.keys.shape.keys;
-        let keys = arena.expanded(key_layout);
-        let values = arena.expanded(cache.values.shape.layout(Side::Values));
+        let keys = Expanded::new(arena, key_layout);
+        let values = Expanded::new(arena, cache.values.shape.layout(Side::Values));
         let rows = Schedule::most_rows(attention);
         let batches = rows.div_ceil(BATCH);
         let key_slabs = key_layout

@@ -7,48 +7,21 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod isa;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
 
-use std::fmt;
-use std::ops::{Deref, DerefMut};
-
 use bytemuck::cast;
+
+pub use isa::Isa;
+pub(crate) use isa::{Backend, dispatch, outlined};
 
 pub(crate) const LANES: usize = 16;
 pub(crate) type Floats = [f32; LANES];
 pub(crate) type Halves = [u16; LANES];
 /// 64 bytes: one vector, and the unit in which rows are stored.
 pub type Line = [u32; LANES];
-
-/// Zeroed lines that start on a cache line.
-#[derive(Clone, Debug)]
-pub(crate) struct Lines(Vec<Aligned>);
-
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Aligned(Line);
-
-impl Lines {
-    pub fn new(count: usize) -> Self {
-        Self(vec![Aligned([0; LANES]); count])
-    }
-}
-
-impl Deref for Lines {
-    type Target = [Line];
-
-    fn deref(&self) -> &[Line] {
-        bytemuck::cast_slice(&self.0)
-    }
-}
-
-impl DerefMut for Lines {
-    fn deref_mut(&mut self) -> &mut [Line] {
-        bytemuck::cast_slice_mut(&mut self.0)
-    }
-}
 
 pub(crate) trait Simd: Copy {
     /// 16 floats.
@@ -300,97 +273,6 @@ fn prefetch_x86(address: *const u8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: every x86-64 CPU has the instruction, and it never faults.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
-}
-
-/// An instruction set that this CPU has.
-#[derive(Clone, Copy, Debug)]
-pub struct Isa(pub(crate) Backend);
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Backend {
-    #[cfg(target_arch = "x86_64")]
-    Avx512(avx512::Avx512),
-    #[cfg(target_arch = "x86_64")]
-    Avx2(avx2::Avx2),
-    #[cfg(target_arch = "aarch64")]
-    NeonDot(neon::Neon<true>),
-    #[cfg(target_arch = "aarch64")]
-    Neon(neon::Neon<false>),
-    Portable(portable::Portable),
-}
-
-/// Evaluates `$body` with `$s` bound to the back end of `$isa`.
-macro_rules! dispatch {
-    ($isa:expr, $s:ident => $body:expr) => {
-        match $isa.0 {
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx512($s) => $crate::simd::outlined!($s, $body),
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx2($s) => $crate::simd::outlined!($s, $body),
-            #[cfg(target_arch = "aarch64")]
-            $crate::simd::Backend::NeonDot($s) => $crate::simd::outlined!($s, $body),
-            #[cfg(target_arch = "aarch64")]
-            $crate::simd::Backend::Neon($s) => $crate::simd::outlined!($s, $body),
-            $crate::simd::Backend::Portable($s) => $crate::simd::outlined!($s, $body),
-        }
-    };
-}
-
-/// [`Simd::outlined`], with the attribute that its closure needs.
-macro_rules! outlined {
-    ($s:expr, $body:expr) => {
-        $crate::simd::Simd::outlined(
-            $s,
-            #[inline(always)]
-            || $body,
-        )
-    };
-}
-
-pub(crate) use {dispatch, outlined};
-
-impl Isa {
-    /// Every instruction set of this CPU, the fastest first.
-    pub fn available() -> Vec<Self> {
-        let backends = [
-            #[cfg(target_arch = "x86_64")]
-            avx512::Avx512::detect().map(Backend::Avx512),
-            #[cfg(target_arch = "x86_64")]
-            avx2::Avx2::detect().map(Backend::Avx2),
-            #[cfg(target_arch = "aarch64")]
-            neon::Neon::detect().map(Backend::NeonDot),
-            #[cfg(target_arch = "aarch64")]
-            neon::Neon::detect().map(Backend::Neon),
-            Some(Backend::Portable(portable::Portable)),
-        ];
-        backends.into_iter().flatten().map(Self).collect()
-    }
-
-    /// The fastest instruction set of this CPU.
-    pub fn best() -> Self {
-        Self::available()[0]
-    }
-
-    /// Whether this is one of x86's vector instruction sets.
-    pub fn is_x86(self) -> bool {
-        cfg!(target_arch = "x86_64") && !matches!(self.0, Backend::Portable(_))
-    }
-}
-
-impl fmt::Display for Isa {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self.0 {
-            #[cfg(target_arch = "x86_64")]
-            Backend::Avx512(_) => "avx512",
-            #[cfg(target_arch = "x86_64")]
-            Backend::Avx2(_) => "avx2",
-            #[cfg(target_arch = "aarch64")]
-            Backend::NeonDot(_) => "neon-dotprod",
-            #[cfg(target_arch = "aarch64")]
-            Backend::Neon(_) => "neon",
-            Backend::Portable(_) => "portable",
-        })
-    }
 }
 
 /// Defines trait methods whose bodies are intrinsics of the back end.

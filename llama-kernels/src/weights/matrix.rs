@@ -58,7 +58,7 @@ impl<S: Simd> Tile<S> {
     fn from_bytes(s: S, mut bytes: [S::I; 4], scales: [u16; GROUP]) -> Self {
         if S::UNSIGNED_KEYS {
             for bytes in &mut bytes {
-                *bytes = s.xor(*bytes, s.splat_int(0x8080_8080));
+                *bytes = s.xor(*bytes, s.splat_byte(0x80));
             }
         }
         Self::new(s, bytes, scales)
@@ -67,15 +67,11 @@ impl<S: Simd> Tile<S> {
     /// Four bits become the top of a byte, 16 times their value. They are `signed` or have an offset.
     #[inline(always)]
     fn from_nibbles(s: S, [first, last]: [S::I; 2], signed: bool, scales: [u16; GROUP]) -> Self {
-        let flip = s.splat_int(if signed == S::UNSIGNED_KEYS {
-            0x8888_8888
-        } else {
-            0
-        });
+        let flip = s.splat_byte(if signed == S::UNSIGNED_KEYS { 0x88 } else { 0 });
         let (first, last) = (s.xor(first, flip), s.xor(last, flip));
         let mut bytes = [s.shl(first, 4), s.shl(last, 4), first, last];
         for bytes in &mut bytes {
-            *bytes = s.and(*bytes, s.splat_int(0xf0f0_f0f0));
+            *bytes = s.and(*bytes, s.splat_byte(0xf0));
         }
         Self::new(s, bytes, scales)
     }

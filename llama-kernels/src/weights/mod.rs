@@ -18,8 +18,9 @@ use self::matrix::{BLOCK, Bytes, Interleaved, Nibbles};
 pub use self::matrix::{Encoding, Weights};
 use self::order::{Chunk, Order};
 use self::queue::Queue;
+use crate::scratch::lines_for;
 use crate::simd::{Isa, Line, Simd, dispatch};
-use crate::team::{Shared, Team, lines_for};
+use crate::team::{Shared, Team};
 
 /// A matrix, and where its results go.
 #[derive(Clone, Copy, Debug)]
