@@ -30,7 +30,10 @@ pub fn sweep() {
         .unwrap();
 
         let compare = |work: &str, once: &dyn Fn(&str) -> Duration| {
-            let ours = TYPES.map(|kind| median_ms(|| once(&format!("--kv {kind}"))));
+            let ours = TYPES
+                .iter()
+                .map(|kind| median_ms(|| once(&format!("--kv {kind}"))));
+            let ours = Vec::from_iter(ours);
             print_row(&case, work, median_ms(|| once("--stock")), &ours);
         };
         compare("first start, calibrating", &|cache| {

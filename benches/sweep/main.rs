@@ -1,4 +1,5 @@
-//! Looks for slow corners: `cargo bench --bench sweep [FILTER]`, which filters by case.
+//! Looks for slow corners: `cargo bench --bench sweep [FILTER]`, which filters by case. `KV` lists
+//! other types.
 //!
 //! Each row gives the time of a baseline, which is llama.cpp's own f16 cache unless the work is
 //! named with another, and then how many times as fast each of our types is. Cases that end in
@@ -9,12 +10,16 @@ mod command;
 mod files;
 mod passes;
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use llama::{KvType, Token};
 use llama_testkit::{Kind, Synthetic, TensorType};
 
-const TYPES: [KvType; 4] = [KvType::F16, KvType::Q8_0, KvType::Turbo4, KvType::Fit3];
+static TYPES: LazyLock<Vec<KvType>> = LazyLock::new(|| {
+    let names = std::env::var("KV").unwrap_or("f16,q8_0,turbo4,fit3".into());
+    names.split(',').map(|name| name.parse().unwrap()).collect()
+});
 
 /// The model that cases start from.
 fn model(kind: Kind) -> Synthetic {
@@ -61,7 +66,7 @@ fn median_ms(mut once: impl FnMut() -> Duration) -> f64 {
 }
 
 fn print_row(case: &str, work: &str, baseline_ms: f64, our_ms: &[f64]) {
-    let ratios = our_ms.iter().map(|ms| format!("{:>8.2}", baseline_ms / ms));
+    let ratios = our_ms.iter().map(|ms| format!("{:>9.2}", baseline_ms / ms));
     println!(
         "{case:<18}{work:<28}{baseline_ms:>10.3}{}",
         ratios.collect::<String>()
@@ -69,7 +74,7 @@ fn print_row(case: &str, work: &str, baseline_ms: f64, our_ms: &[f64]) {
 }
 
 fn main() {
-    let types = TYPES.map(|kind| format!("{kind:>8}")).concat();
+    let types = String::from_iter(TYPES.iter().map(|kind| format!("{kind:>9}")));
     println!("{:<18}{:<28}{:>10}{types}", "case", "work", "ms");
     passes::sweep();
     files::sweep();

@@ -143,14 +143,18 @@ pub fn sweep() {
     for case in cases().iter().filter(|case| is_wanted(&case.name)) {
         let model = Model::open(case.model.file()).unwrap();
         let mut stock = Subject::new(&model, case, KvCache::default().stock());
-        let mut ours = TYPES.map(|kind| Subject::new(&model, case, kind.into()));
+        let mut ours = Vec::from_iter(
+            TYPES
+                .iter()
+                .map(|&kind| Subject::new(&model, case, kind.into())),
+        );
         for &work in &case.work {
             let ms = |subject: &mut Subject| median_ms(|| subject.time(case, work));
             print_row(
                 &case.name,
                 &format!("{work:?}"),
                 ms(&mut stock),
-                &ours.each_mut().map(ms),
+                &Vec::from_iter(ours.iter_mut().map(ms)),
             );
         }
     }
