@@ -12,6 +12,9 @@ pub(crate) const QUAD: usize = 4;
 /// Quads in a slab.
 pub(crate) const QUADS: usize = LANES / QUAD;
 
+/// Up to this many rows are moved faster a value at a time than by a transposition.
+const FEW_ROWS: usize = 4;
+
 /// Puts `count` rows side by side. The last of them also fills the spare lanes.
 #[inline(always)]
 pub(crate) fn gather<'a, S: Simd>(
@@ -20,6 +23,17 @@ pub(crate) fn gather<'a, S: Simd>(
     row: impl Fn(usize) -> &'a [f32],
     out: &mut [Floats],
 ) {
+    if count <= FEW_ROWS {
+        for (out, &x) in out.iter_mut().zip(row(count - 1)) {
+            *out = [x; LANES];
+        }
+        for lane in 0..count - 1 {
+            out.iter_mut()
+                .zip(row(lane))
+                .for_each(|(out, &x)| out[lane] = x);
+        }
+        return;
+    }
     let out = out.as_chunks_mut::<LANES>().0;
     let rows: [&[Floats]; LANES] =
         from_fn(|lane| &row(lane.min(count - 1)).as_chunks().0[..out.len()]);
@@ -37,6 +51,15 @@ pub(crate) fn scatter<S: Simd>(
     out: &mut [Floats],
     stride: usize,
 ) {
+    if count <= FEW_ROWS {
+        for lane in 0..count {
+            let row = out[lane * stride..].as_flattened_mut();
+            row.iter_mut()
+                .zip(values)
+                .for_each(|(out, x)| *out = x[lane]);
+        }
+        return;
+    }
     for (slab, values) in values.as_chunks::<LANES>().0.iter().enumerate() {
         let store = |lane: usize, x| {
             if lane < count {

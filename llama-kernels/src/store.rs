@@ -6,8 +6,8 @@ use crate::basis::Basis;
 use crate::batch::{Batch, Place, Tiles};
 use crate::codec::Codec;
 use crate::format::{KvType, Side};
-use crate::layout::{Layout, SLAB, TILE};
-use crate::simd::{Floats, Isa, Line, dispatch};
+use crate::layout::{Layout, Packing, SLAB, TILE};
+use crate::simd::{Floats, Isa, LANES, Line, dispatch};
 use crate::team::{Shared, Team};
 use crate::turn::{ConditionedTurn, Turn};
 
@@ -298,13 +298,22 @@ impl StoreWriter<'_> {
         mut visit: impl FnMut(&mut [Place]),
     ) {
         let (heads, mut places, mut tokens) = (self.shape.heads, Vec::new(), 0..0);
+        // A few rows cost as much as a whole batch, so their heads stay together. A trellis is
+        // searched row by row.
+        let has_trellis = |packing: &Packing| packing.parts[0].code.trellis.is_some();
+        let together = match &self.shape.layout(side).packing {
+            Some(packing) if !has_trellis(packing) => (LANES / cells.len().max(1)).max(1),
+            _ => 1,
+        };
+        let groups = heads.div_ceil(together);
         for run in cells.chunk_by(|a, b| a.div_euclid(TILE as i64) == b.div_euclid(TILE as i64)) {
             tokens = tokens.end..tokens.end + run.len();
             let Ok(cell) = usize::try_from(run[0]) else {
                 continue;
             };
-            let first = cell / TILE * (heads | 1) + side as usize * heads;
-            for head in (0..heads).filter(|head| (first + head) % team.size == team.member) {
+            let first = cell / TILE * (groups | 1) + side as usize * groups;
+            let is_own = |head: &usize| (first + head / together) % team.size == team.member;
+            for head in (0..heads).filter(is_own) {
                 let tile = self.shape.tile_of(side, head, cell).start;
                 places.clear();
                 places.extend(tokens.clone().zip(run).map(|(token, &cell)| Place {
