@@ -12,6 +12,7 @@ struct lrs::access {
 
     static bool no_alloc(const llama_kv_cache & cache)        { return cache.ctxs_bufs.no_alloc; }
     static bool shares_cells(const llama_kv_cache & cache)    { return cache.other; }
+    static bool slides(const llama_kv_cache & cache)          { return cache.swa_type != LLAMA_SWA_TYPE_NONE; }
     static bool flash_attention(const llama_kv_cache & cache) { return !cache.v_trans; }
 
     static const llama_kv_cache::slot_info & slots(const llama_kv_cache_context & batch) { return batch.sinfos[batch.i_cur]; }

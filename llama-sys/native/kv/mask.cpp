@@ -1,0 +1,53 @@
+// A GPU waits while the mask is filled, and upstream's loop also reads a set of sequences for each
+// cell. Where a stream holds one sequence, positions are enough.
+#include "access.h"
+#include "lrs-mask-hooks.h"
+
+#include <algorithm>
+
+namespace {
+
+// Our caches hold whole tiles, and compilers vectorize a loop of a known length.
+constexpr size_t TILE = 64;
+
+// Returns whether the token sees all of the tile.
+bool fill_tile(const llama_kv_cells & cells, size_t first, llama_pos token, ggml_fp16_t * row) {
+    constexpr ggml_fp16_t minus_infinity = 0xfc00;
+    ggml_fp16_t hidden = 0;
+    for (size_t i = 0; i < TILE; i++) {
+        hidden |= row[first + i] = cells.is_empty(first + i) || cells.pos_get(first + i) > token ? minus_infinity : 0;
+    }
+    return !hidden;
+}
+
+// What the earliest token sees, all do.
+void fill_stream(const llama_kv_cells & cells, const llama_pos * tokens, size_t count, size_t length, ggml_fp16_t * rows) {
+    const llama_pos earliest = *std::min_element(tokens, tokens + count);
+    std::vector<size_t> partly_hidden;
+    for (size_t first = 0; first < length; first += TILE) {
+        if (!fill_tile(cells, first, earliest, rows)) {
+            partly_hidden.push_back(first);
+        }
+    }
+    std::fill(rows + length, rows + count * length, 0);
+    for (size_t token = 0; token < count; token++) {
+        for (const size_t first : partly_hidden) {
+            fill_tile(cells, first, tokens[token], rows + token * length);
+        }
+    }
+}
+
+}
+
+bool lrs::fill_causal_mask(const llama_kv_cache & cache, const llama_ubatch & batch, bool causal, ggml_tensor * mask) {
+    const bool plain = causal && !access::slides(cache) && !access::hparams(cache).use_alibi && !batch.is_pos_2d();
+    if (!plain || mask->type != GGML_TYPE_F16 || cache.get_n_stream() != cache.get_n_seq_max()) {
+        return false;
+    }
+    const size_t length = mask->ne[0], count = batch.n_tokens / mask->ne[3];
+    for (size_t first = 0; first < batch.n_tokens; first += count) {
+        ggml_fp16_t * rows = static_cast<ggml_fp16_t *>(mask->data) + first * length;
+        fill_stream(access::cells(cache, batch.seq_id[first][0]), batch.pos + first, count, length, rows);
+    }
+    return true;
+}
