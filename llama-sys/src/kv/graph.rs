@@ -25,7 +25,8 @@ struct WindowInputs {
     /// llama.cpp's mask, from which we remove what is read exactly.
     mask: Tensor,
     copies_mask: Tensor,
-    /// The window's cell for each token.
+    /// The window's cell for each token. Each input is another upload, so this takes over
+    /// llama.cpp's cells of values, which we do not need.
     slots: Tensor,
     /// The cell of each token in a fresh store, if the batch is too large for the window.
     fresh_cells: Option<Tensor>,
@@ -36,9 +37,10 @@ impl Inputs {
     /// `attention` is as `lrs-kv.h` states.
     pub unsafe fn new(cache: &Cache, attention: &lrs_kv_attention) -> Self {
         // SAFETY: the caller's promise.
-        let (graph, mask) = unsafe {
+        let (graph, value_cells, mask) = unsafe {
             (
                 Graph::new(attention.graph),
+                Tensor::new(attention.value_cells),
                 Tensor::new(attention.mask).expect("attention has a mask"),
             )
         };
@@ -56,7 +58,9 @@ impl Inputs {
                     GGML_TYPE_F16,
                     [window.cells.len() + fresh, tokens, 1, streams],
                 ),
-                slots: per_token(GGML_TYPE_I64),
+                slots: value_cells
+                    .filter(|cells| cells.size() == [tokens * streams, 1, 1, 1])
+                    .unwrap_or_else(|| per_token(GGML_TYPE_I64)),
                 fresh_cells: (fresh > 0).then(|| per_token(GGML_TYPE_I64)),
             }
         });
@@ -275,6 +279,9 @@ impl Cache {
         // A lone token reads its own rows from the window. A GPU then packs them beside the next
         // product, where that takes no time.
         let writes_late = !device.is_cpu() && layer.window.is_some() && mask.size()[1] == 1;
+        // While these are in use, RoPE cannot put the keys in their place, and so turns both at once.
+        let unturned =
+            (queries.source(0)).filter(|_| writes_late && queries.raw().op == GGML_OP_ROPE);
         let mut node = Attend {
             queries,
             // llama.cpp fills the cells of values whether or not they are used, so they must be.
@@ -306,7 +313,7 @@ impl Cache {
                     node.fresh =
                         write(shape, None, cells, None)?.map(|tensor| StoreTensor { tensor, shape })
                 }
-                None => node.window = Some(write_to(window, inputs.slots, None)?),
+                None => node.window = Some(write_to(window, inputs.slots, unturned)?),
             }
         }
         let (output, reason) = site.attend(&node, self.dequantize, &mut inputs.joint_masks)?;

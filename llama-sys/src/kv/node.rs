@@ -42,7 +42,7 @@ pub struct Write {
     pub cells: Tensor,
     /// F32 `[basis floats, heads]`, if a side is coded.
     pub bases: Option<Tensor>,
-    /// Not read. It only orders the graph.
+    /// Not read. It is computed before the node, and keeps its memory until then.
     pub after: Option<Tensor>,
 }
 
