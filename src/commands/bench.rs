@@ -30,6 +30,9 @@ pub struct Args {
     /// Tokens to generate
     #[arg(short = 'n', long, value_name = "N", default_value = "48")]
     tokens: NonZeroUsize,
+    /// Times to generate and to run a pass at each depth; the medians are reported
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    repeats: NonZeroUsize,
     #[command(flatten)]
     kv: KvArgs,
     #[command(flatten)]
@@ -76,14 +79,9 @@ pub fn run(mut args: Args) -> Result<()> {
         for &depth in &args.depth {
             let missing = depth - context.tokens(0)?.len();
             prefill_seconds += feed(&mut context, missing)?;
-            let first = feed(&mut context, 1)?;
-            let generation: f64 = (0..generated)
-                .map(|_| feed(&mut context, 1))
-                .sum::<Result<_>>()?;
-            let bytes = context.kv_bytes();
-            context.truncate(0, depth)?;
-            let at_depth = STRETCH as f64 / feed(&mut context, STRETCH)?;
-            context.truncate(0, depth)?;
+            let runs = (0..args.repeats.get()).map(|_| measure(&mut context, generated));
+            let runs = runs.collect::<Result<Vec<_>>>()?;
+            let at_depth = STRETCH as f64 / median(runs.iter().map(|run| run.pass));
             let prefill = if depth == 0 {
                 at_depth
             } else {
@@ -94,13 +92,47 @@ pub fn run(mut args: Args) -> Result<()> {
                 json!(depth),
                 json!(prefill),
                 json!(at_depth),
-                json!(first * 1e3),
-                json!(generated as f64 / generation),
-                json!(bytes),
+                json!(median(runs.iter().map(|run| run.first_token)) * 1e3),
+                json!(generated as f64 / median(runs.iter().map(|run| run.generation))),
+                json!(runs[0].kv_bytes),
             ])?;
         }
     }
     Ok(())
+}
+
+/// Times are in seconds.
+struct Run {
+    first_token: f64,
+    generation: f64,
+    pass: f64,
+    kv_bytes: usize,
+}
+
+/// Generates, and then runs a pass, each from the context's present depth.
+fn measure(context: &mut Context, generated: usize) -> Result<Run> {
+    let depth = context.tokens(0)?.len();
+    let first_token = feed(context, 1)?;
+    let generation = (0..generated)
+        .map(|_| feed(context, 1))
+        .sum::<Result<_>>()?;
+    let kv_bytes = context.kv_bytes();
+    context.truncate(0, depth)?;
+    let pass = feed(context, STRETCH)?;
+    context.truncate(0, depth)?;
+    Ok(Run {
+        first_token,
+        generation,
+        pass,
+        kv_bytes,
+    })
+}
+
+/// Of at least one number.
+pub(super) fn median(numbers: impl Iterator<Item = f64>) -> f64 {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.sort_by(f64::total_cmp);
+    numbers[numbers.len() / 2]
 }
 
 /// Appends arbitrary tokens, and returns how many seconds that took.

@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Result<()> {
             &options.clone().kv_cache(cache.clone()),
             args.device.as_deref(),
         )?;
-        let median = median_time(&mut attention)?;
+        let median = median_seconds(&mut attention)?;
         let output = attention.output()?;
         ensure!(
             output.iter().all(|x| x.is_finite()) && output.iter().any(|&x| x != 0.0),
@@ -93,20 +93,21 @@ pub fn run(args: Args) -> Result<()> {
         );
         table.row([
             json!(cache.to_string()),
-            json!(median.as_secs_f64() * 1e3),
+            json!(median * 1e3),
             json!(kernels),
         ])?;
     }
     Ok(())
 }
 
-fn median_time(attention: &mut Attention) -> Result<Duration> {
+fn median_seconds(attention: &mut Attention) -> Result<f64> {
+    // A GPU compiles its kernels in the first run.
+    attention.run(0)?;
     let (start, mut times) = (Instant::now(), Vec::new());
     while times.len() < MIN_RUNS || start.elapsed() < MIN_TIME {
         let began = Instant::now();
         attention.run(times.len())?;
-        times.push(began.elapsed());
+        times.push(began.elapsed().as_secs_f64());
     }
-    times.sort();
-    Ok(times[times.len() / 2])
+    Ok(super::bench::median(times.into_iter()))
 }
