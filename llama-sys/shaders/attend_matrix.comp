@@ -1,6 +1,6 @@
 #version 450
-// Attention of many rows over one split of a segment, on cooperative matrices. The workgroup decodes
-// each tile into shared memory once. Each subgroup has M tokens of one head.
+// Attention of many rows over one split of the tiles that `unpack.comp` left, on cooperative matrices.
+// Subgroups never wait for one another. Each has M tokens of one head.
 //
 // Which elements of a matrix a thread holds is not known, so work along rows goes through shared
 // memory. That is rare: a row's reference score only moves when a score passes it by HEADROOM.
@@ -10,54 +10,50 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_vote : require
-#define real float16_t
-#define real2 f16vec2
-#define real4 f16vec4
-#define COPIES 1
 #include "format.glsl"
-#include "tile.glsl"
-#include "lookup.glsl"
 #include "segment.glsl"
 #include "summary.glsl"
 
-layout(constant_id = 36) const int SUBGROUPS = 4;
-layout(constant_id = 37) const int M = 16;
-layout(constant_id = 38) const int N = 16;
-layout(constant_id = 39) const int K = 16;
+layout(constant_id = 27) const int SUBGROUPS = 4;
+layout(constant_id = 28) const int M = 16;
+layout(constant_id = 29) const int N = 16;
+layout(constant_id = 30) const int K = 16;
+// Whether `fragments.glsl` holds, which gives two shortcuts.
+layout(constant_id = 31) const int FRAGMENTS = 0;
 
-// Views of scratch.
+// Views of scratch. Drivers index a buffer more slowly once matrices are loaded from it.
+layout(binding = 1) readonly buffer Unpacked { uvec4 unpacked[]; };
+layout(binding = 2) readonly buffer Fragments { uvec4 fragments[]; };
+layout(binding = 2) readonly buffer Touched { uint unpacked_words[]; };
 layout(binding = 3) readonly buffer Prepared { uvec4 prepared[]; };
 layout(binding = 3) readonly buffer PreparedWords { uint prepared_words[]; };
-layout(binding = 6) writeonly buffer Scratch { float scratch[]; };
+layout(binding = 6) buffer Scratch { float scratch[]; };
 layout(binding = 5) readonly buffer Mask { uvec4 mask[]; };
 
 #define Left coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
 #define Right coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
 #define Floats coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
 #define Halves coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#include "fragments.glsl"
+
 #define BY_ROW gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMN gl_CooperativeMatrixLayoutColumnMajor
 #define FOR_ELEMENTS [[unroll]] for (int i = 0; i < reference.length(); i++)
 #define FOR_EACH(name, count) [[unroll]] for (int name = 0; name < (count); name++)
 
 const float HEADROOM = 8.0;
-// Levels are below 4, so their products with scales fit a half.
-const float LARGEST_SCALE = LARGEST_HALF / 4.0;
 const int LANES = THREADS / SUBGROUPS;
-// Strides in groups of eight halves. An odd one spreads a column over the banks.
-const int KEY_STRIDE = KEY_WIDTH / 8 + 1, VALUE_STRIDE = VALUE_SIZE / 8 + 1, CELL_STRIDE = TILE / 8 + 1;
+// In groups of eight halves. An odd stride spreads a column over the banks.
+const int DESK_STRIDE = TILE / 8 + 1;
 
-// A tile's keys, and then its values. Coded keys and f16 values lie by cell, and the others by value.
-shared uvec4 decoded[LARGER(TILE * (WIDEST / 8 + 1), WIDEST * CELL_STRIDE)];
-shared f16vec4 value_scales[VALUE_BLOCKS * TILE / 4];
 // For each subgroup, M rows: of the mask, of weights, or of N floats.
-shared uvec4 desks[SUBGROUPS * M * CELL_STRIDE];
+shared uvec4 desks[SUBGROUPS * M * DESK_STRIDE];
 
-int desk, lane;
-Left queries[KEY_WIDTH / K];
+int stream, head, block, first_row, lane, desk;
+Left queries[KEY_WIDTH / K], weights[TILE / K];
 Floats scores[TILE / N], sums[VALUE_SIZE / N];
-// Every column of `reference` and `offset` is the same. Those of `total` are yet to be added.
-Floats reference, offset, total;
+// Every column of `reference` is the same. Those of `total` are yet to be added.
+Floats reference, total;
 
 void subgroup_barrier() {
     // So few lanes are one register, and need not wait. Lavapipe would make the whole workgroup wait,
@@ -69,138 +65,93 @@ void subgroup_barrier() {
     }
 }
 
-uvec4 eight_halves(f16vec4 low, f16vec4 high) {
-    return uvec4(packFloat2x16(low.xy), packFloat2x16(low.zw), packFloat2x16(high.xy), packFloat2x16(high.zw));
-}
-
-float16_t half_scale(int side, int tile, int block, int cell) { return float16_t(min(scale_at(side, tile, block, cell), LARGEST_SCALE)); }
-
-f16vec4 levels[8];
-
-void look_up(int side, int number, int tile, int slab, int upper, int word) {
-    Part part = part_of(side, number);
-    if (is_part_of(side, part, slab)) {
-        FOR_EACH(vector, 8) { levels[vector] = levels_of(lookup_of(side, number), number_word(side, part, tile, slab, upper, vector, word)); }
+// The matrix that starts at row `k` and column `n` of a square.
+Right load_right(int tile, int square, int k, int n) {
+    int first = 4 * tile + 32 * square;
+    if (FRAGMENTS != 0) {
+        uvec4 both = fragments[first + lane];
+        return right_of(four_halves(n == 0 ? both.xy : both.zw));
     }
-}
-
-// A thread takes one word of eight vectors: eight values of four cells, or one value of 32 cells.
-void decode(int side, int tile) {
-    [[dont_unroll]] for (int item = thread; item < 2 * width_of(side); item += THREADS) {
-        int word = item & 15, upper = item >> 4 & 1, slab = item >> 5, block = block_of(side, slab);
-        f16vec4 key_scales;
-        FOR_EACH(i, side == KEYS ? 4 : 0) { key_scales[i] = half_scale(KEYS, tile, block, 16 * i + word); }
-        EACH_PART(look_up(side, number, tile, slab, upper, word))
-        FOR_EACH(i, 4) {
-            if (side == KEYS) {
-                decoded[(16 * i + word) * KEY_STRIDE + 2 * slab + upper] = eight_halves(levels[i] * key_scales[i], levels[4 + i] * key_scales[i]);
-            } else {
-                int scales = block * (TILE / 4) + 4 * i + 2 * upper;
-                f16vec4 low = f16vec4(levels[0][i], levels[1][i], levels[2][i], levels[3][i]);
-                f16vec4 high = f16vec4(levels[4][i], levels[5][i], levels[6][i], levels[7][i]);
-                decoded[(slab * SLAB + word) * CELL_STRIDE + 2 * i + upper] = eight_halves(low * value_scales[scales], high * value_scales[scales + 1]);
-            }
-        }
-    }
-}
-
-void copy_halves(int side, int tile) {
-    uint row_length = uint(side == KEYS ? TILE : VALUE_SIZE) / 8u;
-    FOR_EACH(turn, CEILING(width_of(side) * TILE / 8, THREADS)) {
-        int item = turn * THREADS + thread;
-        if (width_of(side) * TILE / 8 % THREADS == 0 || item < width_of(side) * TILE / 8) {
-            decoded[uint(item) + uint(item) / row_length] = four_words(side, tile, item);
-        }
-    }
-}
-
-void stage(int side, int tile) {
-    if (is_coded(side)) {
-        decode(side, tile);
-    } else {
-        copy_halves(side, tile);
-    }
-    barrier();
-}
-
-void stage_value_scales(int tile) {
-    [[dont_unroll]] for (int item = thread; item < VALUE_BLOCKS * TILE / 4; item += THREADS) {
-        f16vec4 scales;
-        FOR_EACH(i, 4) { scales[i] = half_scale(VALUES, tile, item >> 4, 4 * (item & 15) + i); }
-        value_scales[item] = scales;
-    }
+    Right matrix;
+    coopMatLoad(matrix, unpacked, first + 2 * n + k / 8, 2, BY_COLUMN);
+    return matrix;
 }
 
 // GLSL has no prefetch, so each thread reads a word of every few 32-byte sectors of a tile. Those
 // words are only looked at a tile later, and end in a partial's padding so that the reads stay.
-const int TOUCHES = CEILING(4 * WIDEST, THREADS);
-uint touched[2 * TOUCHES], touched_before;
+const int SECTORS = 4 * (KEY_WIDTH + VALUE_SIZE), TOUCHES = CEILING(SECTORS, THREADS);
+uint touched[TOUCHES], touched_before;
 
-void prefetch(int side, int tile) {
-    int sectors = is_coded(side) ? 2 * OF_SIDE(SCALES_LINE) + 4 * OF_SIDE(BLOCKS) : 4 * size_of(side);
-    FOR_EACH(turn, CEILING(sectors, THREADS)) {
-        touched_before ^= touched[side * TOUCHES + turn];
-        touched[side * TOUCHES + turn] = one_word(side, tile, 8 * min(turn * THREADS + thread, sectors - 1));
+void prefetch(int tile) {
+    FOR_EACH(turn, TOUCHES) {
+        touched_before ^= touched[turn];
+        touched[turn] = unpacked_words[16 * tile + 8 * min(turn * THREADS + thread, SECTORS - 1)];
     }
 }
 
 void lay_on_desk(Floats matrix) {
     subgroup_barrier();
-    coopMatStore(matrix, desks, desk, CELL_STRIDE, BY_ROW);
+    coopMatStore(matrix, desks, desk, DESK_STRIDE, BY_ROW);
     subgroup_barrier();
 }
 
 float across_row(int row, bool largest) {
-    vec4 result = uintBitsToFloat(desks[desk + row * CELL_STRIDE]);
+    vec4 result = uintBitsToFloat(desks[desk + row * DESK_STRIDE]);
     [[unroll]] for (int quad = 1; quad < N / 4; quad++) {
-        vec4 next = uintBitsToFloat(desks[desk + row * CELL_STRIDE + quad]);
+        vec4 next = uintBitsToFloat(desks[desk + row * DESK_STRIDE + quad]);
         result = largest ? max(result, next) : result + next;
     }
     return largest ? max(max(result.x, result.y), max(result.z, result.w)) : result.x + result.y + result.z + result.w;
 }
 
-void fill_row(int row, uint bits) { FOR_EACH(quad, N / 4) { desks[desk + row * CELL_STRIDE + quad] = uvec4(bits); } }
+void fill_row(int row, float number) { FOR_EACH(quad, N / 4) { desks[desk + row * DESK_STRIDE + quad] = uvec4(floatBitsToUint(number)); } }
 
 Floats take_from_desk() {
     Floats matrix;
     subgroup_barrier();
-    coopMatLoad(matrix, desks, desk, CELL_STRIDE, BY_ROW);
+    coopMatLoad(matrix, desks, desk, DESK_STRIDE, BY_ROW);
     subgroup_barrier();
     return matrix;
 }
 
-void score() {
+#define FOR_ROWS [[dont_unroll]] for (int row = lane; row < M; row += LANES)
+
+float offset_of(int row) { return uintBitsToFloat(prepared_words[arguments.offset_first + first_row + row]); }
+// Without a cap, the offset is left out of every score alike.
+float left_out(int row) { return arguments.softcap != 0.0 ? 0.0 : offset_of(row); }
+
+void score(int tile) {
     FOR_EACH(n, TILE / N) { scores[n] = Floats(0.0); }
-    FOR_EACH(k, KEY_WIDTH / K) FOR_EACH(n, TILE / N) {
-        Right keys;
-        if (is_coded(KEYS)) {
-            coopMatLoad(keys, decoded, n * N * KEY_STRIDE + k * K / 8, KEY_STRIDE, BY_COLUMN);
-        } else {
-            coopMatLoad(keys, decoded, k * K * CELL_STRIDE + n * N / 8, CELL_STRIDE, BY_ROW);
+    FOR_EACH(k, KEY_WIDTH / K) {
+        FOR_EACH(n, TILE / N) {
+            Right keys = load_right(tile, k * K / 16 * 4 + n * N / 16, k * K % 16, n * N % 16);
+            scores[n] = coopMatMulAdd(queries[k], keys, scores[n]);
         }
-        scores[n] = coopMatMulAdd(queries[k], keys, scores[n]);
-    }
-    if (arguments.softcap != 0.0) {
-        FOR_EACH(n, TILE / N) FOR_ELEMENTS { scores[n][i] = capped(scores[n][i] + offset[i]); }
     }
 }
 
-void add_mask(int stream, int first_token, int tile, float slope) {
+void cap() {
+    FOR_ROWS { fill_row(row, offset_of(row)); }
+    Floats offsets = take_from_desk();
+    FOR_EACH(n, TILE / N) FOR_ELEMENTS { scores[n][i] = capped(scores[n][i] + offsets[i]); }
+}
+
+void add_mask(int tile) {
     FOR_EACH(turn, M * TILE / 8 / LANES) {
-        int item = turn * LANES + lane, row = item >> 3, token = min(first_token + row, arguments.tokens - 1);
-        desks[desk + row * CELL_STRIDE + (item & 7)] = mask[(mask_row(stream, token) + tile * TILE) / 8 + (item & 7)];
+        int item = turn * LANES + lane, row = item >> 3, token = min(block * M + row, arguments.tokens - 1);
+        desks[desk + row * DESK_STRIDE + (item & 7)] = mask[(mask_row(stream, token) + tile * TILE) / 8 + (item & 7)];
     }
     subgroup_barrier();
+    float slope = slope_of(head);
     FOR_EACH(n, TILE / N) {
         Halves entries;
-        coopMatLoad(entries, desks, desk + n * N / 8, CELL_STRIDE, BY_ROW);
+        coopMatLoad(entries, desks, desk + n * N / 8, DESK_STRIDE, BY_ROW);
         scores[n] += Floats(entries) * slope;
     }
     subgroup_barrier();
 }
 
-// Leaves the weights on the desk.
-void weigh() {
+void follow_scores() {
     Floats top = reference;
     bool passes = false;
     FOR_ELEMENTS {
@@ -209,9 +160,7 @@ void weigh() {
     }
     if (subgroupAny(passes)) {
         lay_on_desk(top);
-        [[dont_unroll]] for (int row = lane; row < M; row += LANES) {
-            fill_row(row, floatBitsToUint(across_row(row, true)));
-        }
+        FOR_ROWS { fill_row(row, across_row(row, true)); }
         top = take_from_desk();
         FOR_ELEMENTS {
             float shrink = exp2(reference[i] - top[i]);
@@ -220,106 +169,100 @@ void weigh() {
         }
         reference = top;
     }
+}
+
+void weigh() {
     FOR_EACH(n, TILE / N) {
         FOR_ELEMENTS { scores[n][i] = exp2(scores[n][i] - reference[i]); }
         total += scores[n];
-        coopMatStore(Halves(scores[n]), desks, desk + n * N / 8, CELL_STRIDE, BY_ROW);
     }
-    subgroup_barrier();
-}
-
-void add_values() {
-    FOR_EACH(k, TILE / K) {
-        Left weights;
-        coopMatLoad(weights, desks, desk + k * K / 8, CELL_STRIDE, BY_ROW);
-        FOR_EACH(n, VALUE_SIZE / N) {
-            Right values;
-            if (is_coded(VALUES)) {
-                coopMatLoad(values, decoded, n * N * CELL_STRIDE + k * K / 8, CELL_STRIDE, BY_COLUMN);
-            } else {
-                coopMatLoad(values, decoded, k * K * VALUE_STRIDE + n * N / 8, VALUE_STRIDE, BY_ROW);
-            }
-            sums[n] = coopMatMulAdd(weights, values, sums[n]);
+    if (FRAGMENTS != 0) {
+        FOR_EACH(k, TILE / 16) {
+            Floats low = scores[2 * k], high = scores[2 * k + 1];
+            weights[k] = left_of(f16vec4(low[0], low[1], high[0], high[1]), f16vec4(low[2], low[3], high[2], high[3]));
         }
+        return;
     }
+    FOR_EACH(n, TILE / N) { coopMatStore(Halves(scores[n]), desks, desk + n * N / 8, DESK_STRIDE, BY_ROW); }
+    subgroup_barrier();
+    FOR_EACH(k, TILE / K) { coopMatLoad(weights[k], desks, desk + k * K / 8, DESK_STRIDE, BY_ROW); }
     subgroup_barrier();
 }
 
-void start(int first_row) {
+void add_values(int tile) {
+    FOR_EACH(k, TILE / K) FOR_EACH(n, VALUE_SIZE / N) {
+        Right values = load_right(tile, (KEY_SLABS + n * N / 16) * 4 + k * K / 16, k * K % 16, n * N % 16);
+        sums[n] = coopMatMulAdd(weights[k], values, sums[n]);
+    }
+}
+
+int partial_of(int row) { return partial_at(first_row + row, int(gl_WorkGroupID.y)); }
+
+// Goes on from the partials that the earlier tiles left.
+void start() {
     FOR_EACH(k, KEY_WIDTH / K) {
         coopMatLoad(queries[k], prepared, arguments.prepared_first / 4 + first_row * (KEY_WIDTH / 8) + k * K / 8, KEY_WIDTH / 8, BY_ROW);
     }
-    [[dont_unroll]] for (int row = lane; row < M; row += LANES) {
-        fill_row(row, prepared_words[arguments.offset_first + first_row + row]);
-    }
-    offset = take_from_desk();
     reference = Floats(NO_SCORE);
     total = Floats(0.0);
-    touched_before = 0u;
-    FOR_EACH(touch, 2 * TOUCHES) { touched[touch] = 0u; }
     FOR_EACH(n, VALUE_SIZE / N) { sums[n] = Floats(0.0); }
+    if (arguments.first_tile > 0) {
+        FOR_EACH(n, VALUE_SIZE / N) { coopMatLoad(sums[n], scratch, partial_of(0) + n * N, arguments.partial_stride, BY_ROW); }
+        FOR_ROWS { fill_row(row, scratch[partial_of(row) + VALUE_SIZE] - left_out(row)); }
+        reference = take_from_desk();
+        FOR_ROWS { fill_row(row, scratch[partial_of(row) + VALUE_SIZE + 1] / float(N)); }
+        total = take_from_desk();
+    }
 }
 
-void store_partials(int first_row, int split) {
-    FOR_EACH(n, VALUE_SIZE / N) { coopMatStore(sums[n], scratch, partial_at(first_row, split) + n * N, arguments.partial_stride, BY_ROW); }
-    FOR_EACH(note, 2) {
-        // Without a cap, the offset was left out of every score alike.
-        lay_on_desk(note == 1 ? total : arguments.softcap != 0.0 ? reference : reference + offset);
-        [[dont_unroll]] for (int row = lane; row < M; row += LANES) {
-            scratch[partial_at(first_row + row, split) + VALUE_SIZE + note] = across_row(row, note == 0);
-            scratch[partial_at(first_row + row, split) + VALUE_SIZE + 2] = uintBitsToFloat(touched_before);
-        }
+void store_partials() {
+    FOR_EACH(n, VALUE_SIZE / N) { coopMatStore(sums[n], scratch, partial_of(0) + n * N, arguments.partial_stride, BY_ROW); }
+    lay_on_desk(reference);
+    FOR_ROWS { scratch[partial_of(row) + VALUE_SIZE] = across_row(row, true) + left_out(row); }
+    lay_on_desk(total);
+    FOR_ROWS {
+        scratch[partial_of(row) + VALUE_SIZE + 1] = across_row(row, false);
+        scratch[partial_of(row) + VALUE_SIZE + 2] = uintBitsToFloat(touched_before);
     }
 }
 
 void main() {
-    int stream = int(gl_WorkGroupID.x) / arguments.kv_heads, kv_head = int(gl_WorkGroupID.x) % arguments.kv_heads;
-    int split = int(gl_WorkGroupID.y), begin = split * arguments.split_tiles, end = min(begin + arguments.split_tiles, arguments.tiles);
-    // A job is one head of one block of tokens. Subgroups past the last job only decode.
-    int jobs = arguments.padded_tokens / M * group_size(), first_job = int(gl_WorkGroupID.z) * SUBGROUPS;
-    bool has_job = first_job + int(gl_SubgroupID) < jobs;
-    int job = min(first_job + int(gl_SubgroupID), jobs - 1), block = job / group_size(), head = kv_head * group_size() + job % group_size();
-    int first_block = first_job / group_size(), last_block = (min(first_job + SUBGROUPS, jobs) - 1) / group_size();
-    desk = int(gl_SubgroupID) * M * CELL_STRIDE;
+    int kv_head = int(gl_WorkGroupID.x) % arguments.kv_heads, job = int(gl_WorkGroupID.z) * SUBGROUPS + int(gl_SubgroupID);
+    if (job >= arguments.padded_tokens / M * group_size()) {
+        return;
+    }
+    stream = int(gl_WorkGroupID.x) / arguments.kv_heads;
+    head = kv_head * group_size() + job % group_size();
+    block = job / group_size();
+    first_row = scratch_row(stream, head, block * M);
+    desk = int(gl_SubgroupID) * M * DESK_STRIDE;
     lane = int(gl_SubgroupInvocationID);
-    fill_lookups();
-    start(scratch_row(stream, head, block * M));
+    touched_before = 0u;
+    FOR_EACH(touch, TOUCHES) { touched[touch] = 0u; }
+    start();
 
-    uint own_summary = 0u, any_summary = 0u;
+    int begin = arguments.first_tile + int(gl_WorkGroupID.y) * arguments.split_tiles, end = min(begin + arguments.split_tiles, arguments.end_tile);
+    uint summary = 0u;
     [[dont_unroll]] for (int tile = begin; tile < end; tile++) {
         if (tile == begin || tile % RUN == 0) {
-            own_summary = has_job ? prepared_words[summary_at(stream, block, tile / RUN, M)] : 0u;
-            any_summary = 0u;
-            [[dont_unroll]] for (int other = first_block; other <= last_block; other++) {
-                any_summary |= prepared_words[summary_at(stream, other, tile / RUN, M)];
-            }
+            summary = prepared_words[summary_at(stream, block, tile / RUN, M)];
         }
         uint bit = 1u << tile % RUN;
-        if ((any_summary & bit) == 0u) {
+        if ((summary & bit) == 0u) {
             continue;
         }
-        int keys = tile_line(KEYS, stream, kv_head, tile), values = tile_line(VALUES, stream, kv_head, tile);
-        barrier();
-        if (is_coded(VALUES)) {
-            stage_value_scales(values);
+        int line = tile_line(KEYS, stream, kv_head, tile - arguments.first_tile);
+        prefetch(tile_line(KEYS, stream, kv_head, min(tile + 1, end - 1) - arguments.first_tile));
+        score(line);
+        if (arguments.softcap != 0.0) {
+            cap();
         }
-        stage(KEYS, keys);
-        prefetch(KEYS, tile_line(KEYS, stream, kv_head, min(tile + 1, end - 1)));
-        prefetch(VALUES, tile_line(VALUES, stream, kv_head, min(tile + 1, end - 1)));
-        if ((own_summary & bit) != 0u) {
-            score();
-            if ((own_summary & bit << RUN) != 0u) {
-                add_mask(stream, block * M, tile, slope_of(head));
-            }
-            weigh();
+        if ((summary & bit << RUN) != 0u) {
+            add_mask(tile);
         }
-        barrier();
-        stage(VALUES, values);
-        if ((own_summary & bit) != 0u) {
-            add_values();
-        }
+        follow_scores();
+        weigh();
+        add_values(line);
     }
-    if (has_job) {
-        store_partials(scratch_row(stream, head, block * M), split);
-    }
+    store_partials();
 }

@@ -1,5 +1,6 @@
 // Turns words of level numbers into levels, through tables in shared memory. The includer defines
-// `real`, `real2`, `real4` and COPIES.
+// `real`, `real2`, `real4` and COPIES. With BY_PLANE, a pair is numbered by the low bits of both
+// numbers and then their top bits, as they are stored.
 //
 // Shared memory's bandwidth limits attention, so one read may give the levels of two numbers. With
 // a copy of each entry for each bank, threads never wait for one another.
@@ -14,7 +15,7 @@ layout(constant_id = 33) const int VALUE_LOOKUP_1 = 0;
 layout(constant_id = 34) const int VALUE_LOOKUP_2 = 0;
 layout(constant_id = 35) const int VALUE_LOOKUP_3 = 0;
 
-shared real2 lookup_entries[LOOKUP_ENTRIES][COPIES];
+shared real2 lookup_entries[LOOKUP_ENTRIES * COPIES];
 
 struct Lookup {
     int first;
@@ -29,26 +30,38 @@ Lookup lookup_of(int side, int part) {
     return Lookup(word & 0xffff, (word >> 16 & 1) != 0, (word >> 17 & 1) != 0, word >> 18);
 }
 
-void fill_lookup(int side, int part) {
-    Lookup lookup = lookup_of(side, part);
-    int code = part_of(side, part).code;
-    int entries = lookup.fills ? 1 << (lookup.pairs ? 2 * lookup.bits : lookup.bits) : 0;
-    [[dont_unroll]] for (int entry = thread; entry < entries; entry += THREADS) {
-        uvec2 levels = uvec2(tables[code + (entry & (1 << lookup.bits) - 1)], tables[code + (entry >> lookup.bits)]);
+// Keeps the table, and the place of its code, if it holds the entry or comes before it.
+void consider(int side, int part, int entry, inout Lookup lookup, inout int code) {
+    if (lookup_of(side, part).fills && entry >= lookup_of(side, part).first) {
+        lookup = lookup_of(side, part);
+        code = part_of(side, part).code;
+    }
+}
+
+// A barrier must follow. The first threads come last, since they also load queries.
+void fill_lookups() {
+    [[dont_unroll]] for (int entry = THREADS - 1 - thread; entry < LOOKUP_ENTRIES; entry += THREADS) {
+        Lookup lookup = Lookup(0, false, false, 0);
+        int code = 0;
+        EACH_PART(consider(KEYS, number, entry, lookup, code))
+        EACH_PART(consider(VALUES, number, entry, lookup, code))
+        int index = entry - lookup.first;
+        ivec2 numbers = ivec2(index, index >> lookup.bits) & (1 << lookup.bits) - 1;
+#ifdef BY_PLANE
+        if (lookup.pairs && lookup.bits == 3) {
+            numbers = ivec2(index, index >> 2) & 3 | ivec2(index >> 2, index >> 3) & 4;
+        }
+#endif
+        real2 levels = real2(uintBitsToFloat(uvec2(tables[code + numbers.x], tables[code + numbers.y])));
         for (int copy = 0; copy < COPIES; copy++) {
-            lookup_entries[lookup.first + entry][copy + thread & COPIES - 1] = real2(uintBitsToFloat(levels));
+            lookup_entries[entry * COPIES + (copy ^ thread & COPIES - 1)] = levels;
         }
     }
 }
 
-// A barrier must follow.
-void fill_lookups() {
-    EACH_PART(fill_lookup(KEYS, number))
-    EACH_PART(fill_lookup(VALUES, number))
-}
-
 real2 entry_of(Lookup lookup, uint word, int byte) {
-    return lookup_entries[lookup.first + int(bitfieldExtract(word, 8 * byte, 8))][thread & COPIES - 1];
+    int own_first = lookup.first * COPIES + (thread & COPIES - 1);
+    return lookup_entries[int(bitfieldExtract(word, 8 * byte, 8)) * COPIES + own_first];
 }
 
 real4 levels_of(Lookup lookup, uint numbers) {

@@ -17,9 +17,10 @@ layout(push_constant) uniform Arguments {
     int tiles, split_tiles;
     // In words of scratch: the first row's first partial, and the distance between rows.
     int partial_first, partial_stride;
-    // In words of scratch, for `attend_matrix.comp`.
-    int prepared_first, offset_first, summary_first;
     float scale, softcap, max_bias;
+    // For `attend_matrix.comp`: three places in words of scratch, and the tiles that are unpacked.
+    int prepared_first, offset_first, summary_first;
+    int first_tile, end_tile;
 } arguments;
 
 const float LOG2_E = 1.44269504;

@@ -44,7 +44,6 @@ pub const LLAMA_DRY_MAX_SEQ_BREAKERS: u32 = 64;
 pub const LRS_GPU_CONSTANTS: u32 = 40;
 pub const LRS_GPU_ARGUMENTS: u32 = 28;
 pub const LRS_GPU_BINDINGS: u32 = 6;
-pub const LRS_GPU_DISPATCHES: u32 = 10;
 pub const LRS_NODE_MARK: u32 = 1819439979;
 pub const LRS_NODE_MARK_INDEX: u32 = 6;
 pub const LRS_DEVICE_KERNELS: &[u8; 19] = b"lrs_device_kernels\0";
@@ -6540,7 +6539,7 @@ pub struct lrs_gpu_planner {
         unsafe extern "C" fn(
             limits: *const lrs_gpu_limits,
             node: *const ggml_tensor,
-            dispatches: *mut lrs_gpu_dispatch,
+            dispatches: *mut *const lrs_gpu_dispatch,
         ) -> usize,
     >,
 }

@@ -10,7 +10,6 @@ extern "C" {
 #define LRS_GPU_CONSTANTS 40
 #define LRS_GPU_ARGUMENTS 28
 #define LRS_GPU_BINDINGS 6
-#define LRS_GPU_DISPATCHES 10
 
 // What a device offers.
 struct lrs_gpu_limits {
@@ -54,8 +53,9 @@ struct lrs_gpu_dispatch {
 struct lrs_gpu_planner {
     // False for a node that is not ours. The first call for a device runs a graph on it.
     bool (*supports)(ggml_backend_dev_t device, const struct lrs_gpu_limits * limits, const struct ggml_tensor * node);
-    // Fills up to LRS_GPU_DISPATCHES, and returns how many: 0 unless the node is ours and fits the limits.
-    size_t (*plan)(const struct lrs_gpu_limits * limits, const struct ggml_tensor * node, struct lrs_gpu_dispatch * dispatches);
+    // Returns how many dispatches there are: 0 unless the node is ours and fits the limits. They last
+    // until the thread plans again.
+    size_t (*plan)(const struct lrs_gpu_limits * limits, const struct ggml_tensor * node, const struct lrs_gpu_dispatch ** dispatches);
 };
 
 // As ggml_backend_dev_init and ggml_backend_graph_compute. They may park an exception.

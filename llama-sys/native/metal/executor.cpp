@@ -61,9 +61,9 @@ lrs_gpu_limits limits_of(ggml_metal_device_t device) {
 
 std::vector<lrs_gpu_dispatch> plan(ggml_metal_device_t device, const ggml_tensor * node) {
     const lrs_gpu_limits limits = limits_of(device);
-    std::vector<lrs_gpu_dispatch> dispatches(LRS_GPU_DISPATCHES);
-    dispatches.resize(planner->plan(&limits, node, dispatches.data()));
-    return dispatches;
+    const lrs_gpu_dispatch * first = nullptr;
+    const size_t count = planner->plan(&limits, node, &first);
+    return { first, first + count };
 }
 
 // The constants size arrays, so each set of them is a library of its own.

@@ -122,8 +122,8 @@ bool lrs::vulkan_supports(ggml_backend_dev_t handle, const vk_device & device, c
 
 bool lrs::vulkan_record(ggml_backend_vk_context * backend, vk_context & commands, const ggml_tensor * node) {
     const lrs_gpu_limits limits = limits_of(backend->device);
-    lrs_gpu_dispatch dispatches[LRS_GPU_DISPATCHES];
-    const size_t count = planner->plan(&limits, node, dispatches);
+    const lrs_gpu_dispatch * dispatches = nullptr;
+    const size_t count = planner->plan(&limits, node, &dispatches);
     if (count == 0 && node->op == GGML_OP_CUSTOM) {
         // Upstream would skip the node without a word.
         throw std::runtime_error("the Vulkan device cannot run a node that it was given");

@@ -19,6 +19,7 @@ macro_rules! with_kernels {
             AttendFragments "attend_fragments"
             Prepare "prepare"
             Summarize "summarize"
+            Unpack "unpack"
             AttendMatrix "attend_matrix"
             Merge "merge"
         }
@@ -59,6 +60,7 @@ pub(super) struct Plan<'a> {
     pub limits: &'a lrs_gpu_limits,
     pub node: Tensor,
     pub dispatches: Vec<lrs_gpu_dispatch>,
+    next_waits: bool,
 }
 
 pub(super) struct Dispatch<'a> {
@@ -67,16 +69,29 @@ pub(super) struct Dispatch<'a> {
     pub threads: usize,
     /// The kernel's own, which follow the format's.
     pub constants: &'a [usize],
-    /// From binding 1. A kernel adds [`first_element`] to its index into any that may be a view.
+    /// From binding 1; `None` is the node. A kernel adds [`first_element`] to its index into any that may be a view.
     pub tensors: [Option<Tensor>; LRS_GPU_BINDINGS as usize],
     /// The bits of a float count as a number.
     pub arguments: &'a [usize],
     pub grid: [usize; 3],
     pub shared_bytes: usize,
-    pub waits: bool,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    pub fn new(limits: &'a lrs_gpu_limits, node: Tensor) -> Self {
+        Self {
+            limits,
+            node,
+            dispatches: Vec::new(),
+            next_waits: false,
+        }
+    }
+
+    /// What is added from here on runs after what was added before.
+    pub fn wait(&mut self) {
+        self.next_waits = true;
+    }
+
     /// Adds a dispatch, or says which limit it passes.
     pub fn add(&mut self, dispatch: Dispatch) -> Result<(), Failure> {
         let limits = self.limits;
@@ -131,7 +146,7 @@ impl Plan<'_> {
             bindings,
             arguments: padded(dispatch.arguments.iter().map(|&argument| argument as u32)),
             grid: dispatch.grid.map(|groups| groups as u32),
-            waits: dispatch.waits,
+            waits: std::mem::take(&mut self.next_waits),
         });
         Ok(())
     }

@@ -7,18 +7,22 @@ mod attention;
 mod compare;
 mod dispatch;
 mod lookup;
+mod matrices;
 #[cfg(metal)]
 pub(crate) mod metal;
+mod reserve;
 mod rows;
 mod sharing;
 mod support;
+mod task;
 #[cfg(feature = "vulkan")]
 pub(crate) mod vulkan;
 
-pub use attention::scratch_words;
 pub use compare::{Comparison, Differences};
 pub use dispatch::Kernel;
+pub use reserve::reserved_bytes;
 pub use support::{PLANNER, obstacle};
+pub use task::scratch_words;
 
 /// Adds the devices of each compiled GPU backend to ggml's, once.
 pub fn register() {

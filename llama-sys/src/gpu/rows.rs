@@ -37,8 +37,8 @@ impl Plan<'_> {
                 arguments: &[shape.tiles, shape.tile_lines()],
                 grid: [streams * shape.heads, 1, 1],
                 shared_bytes: 0,
-                waits: false,
             })?;
+            self.wait();
         }
 
         let sides = node.rows.iter().flatten().count();
@@ -75,7 +75,6 @@ impl Plan<'_> {
                 + (8 + 16 * candidates) * blocks
                 + 32 * trellis
                 + 1700,
-            waits: clears,
         })
     }
 
@@ -107,7 +106,6 @@ impl Plan<'_> {
             ],
             grid: long_grid(heads, rows.div_ceil(4)),
             shared_bytes: 16 * format.widest(),
-            waits: false,
         })
     }
 }

@@ -1,18 +1,16 @@
-//! Chooses the kernel for a segment of cells, and shares the work among workgroups.
+//! Chooses the kernel for a few rows and a segment of cells, and shares the work among workgroups.
 
 use llama_kernels::{Packing, Side, TILE};
 
-use super::attention::{MATRIX_TOKENS, SMALLEST_MATRIX, Segment, Task};
 use super::dispatch::Kernel;
 use super::lookup::lookups;
+use super::task::{Segment, Task};
 use crate::*;
 
-/// For a device that does not tell.
-const USUAL_CORES: usize = 16;
 /// Of a workgroup that takes a few rows.
 const THREADS: usize = 128;
 /// The codes whose table of pairs is small enough to need no copies.
-const SHORT_CODES: [usize; 3] = [1, 2, 3];
+pub(super) const SHORT_CODES: [usize; 3] = [1, 2, 3];
 
 /// How a segment is shared out.
 pub(super) struct Sharing {
@@ -25,6 +23,11 @@ pub(super) struct Sharing {
     pub split_tiles: usize,
 }
 
+/// The compute units of a device, or a guess if it does not tell.
+pub(super) fn cores(limits: &lrs_gpu_limits) -> usize {
+    if limits.cores == 0 { 16 } else { limits.cores }
+}
+
 /// The shared memory of `reduce.glsl`.
 pub(super) fn reduction_bytes(threads: usize) -> usize {
     16 * (threads + 8)
@@ -33,25 +36,17 @@ pub(super) fn reduction_bytes(threads: usize) -> usize {
 impl Sharing {
     /// Takes the fastest kernel that suits the task and fits the device.
     pub fn new(limits: &lrs_gpu_limits, task: &Task, segment: &Segment) -> Self {
-        let cores = if limits.cores == 0 {
-            USUAL_CORES
-        } else {
-            limits.cores
-        };
         let choice = Choice {
             limits,
-            cores,
             task,
             segment,
         };
-        (choice.on_matrices().or_else(|| choice.on_fragments()))
-            .unwrap_or_else(|| choice.on_vectors())
+        choice.on_fragments().unwrap_or_else(|| choice.on_vectors())
     }
 }
 
 struct Choice<'a> {
     limits: &'a lrs_gpu_limits,
-    cores: usize,
     task: &'a Task<'a>,
     segment: &'a Segment,
 }
@@ -62,8 +57,9 @@ impl Choice<'_> {
     }
 
     fn split_tiles(&self, row_groups: usize, groups_on_a_core: usize) -> usize {
-        self.task
-            .split_tiles(self.segment, row_groups, groups_on_a_core * self.cores)
+        let groups = groups_on_a_core * cores(self.limits);
+        let splits = self.task.splits(self.segment, row_groups, groups);
+        self.segment.tiles.div_ceil(splits)
     }
 
     fn both_sides(&self, test: impl Fn(&Packing) -> bool) -> bool {
@@ -127,70 +123,39 @@ impl Choice<'_> {
 
     /// `attend_fragments.comp`. Filling its tables does not pay for the shortest caches.
     fn on_fragments(&self) -> Option<Sharing> {
-        const SUBGROUPS: usize = THREADS / 32;
+        const FEWEST_TILES: usize = 4;
         let is_plain = |packing: &Packing| {
             let mut codes = packing.parts.iter().map(|part| part.code);
             packing.slabs <= 8
                 && packing.blocks.len() == 1
                 && codes.all(|code| code.trellis.is_none() && !code.is_byte())
         };
-        if !self.limits.fragments || self.segment.tiles <= SUBGROUPS || !self.both_sides(is_plain) {
+        if !self.limits.fragments
+            || self.segment.tiles <= FEWEST_TILES
+            || !self.both_sides(is_plain)
+        {
             return None;
         }
         let format = self.segment.format;
-        let rest = 16 * format.width(Side::Keys) + reduction_bytes(THREADS) + 64 * SUBGROUPS + 64;
+        let quads = self.row_groups(1).min(2);
+        // As many as a core has registers for.
+        let subgroups = if quads == 1 { 12 } else { 8 };
+        let rest = 16 * format.width(Side::Keys) + 32 * quads * subgroups + 64;
         let shared_bytes = |entries: usize| 4 * 32 * entries + rest;
-        let lookups = [&[1, 2, 3, 4][..], &[1, 2, 4]]
+        let mut lookups = [&[1, 2, 3, 4][..], &[1, 2, 4]]
             .into_iter()
             .map(|paired| lookups(format, paired))
             .find(|lookups| self.fits(shared_bytes(lookups[0])))?;
-        let row_groups = self.row_groups(self.quads());
+        // The sums of the subgroups take the place of the tables.
+        lookups[0] = lookups[0].max(subgroups * format.width(Side::Values) / 8);
+        let row_groups = self.row_groups(quads);
         Some(Sharing {
             kernel: Kernel::AttendFragments,
-            threads: THREADS,
-            constants: [&lookups[..], &[self.quads(), 0, self.task.group()]].concat(),
+            threads: 32 * subgroups,
+            constants: [&lookups[..], &[quads, 0, self.task.group()]].concat(),
             shared_bytes: shared_bytes(lookups[0]),
             row_groups,
-            split_tiles: self.split_tiles(row_groups, 2).max(SUBGROUPS),
-        })
-    }
-
-    /// `attend_matrix.comp`, for batches.
-    fn on_matrices(&self) -> Option<Sharing> {
-        /// Each split costs every row a partial.
-        const FEWEST_TILES: usize = 8;
-        let (limits, task, format) = (self.limits, self.task, self.segment.format);
-        let usable = limits
-            .matrix
-            .iter()
-            .all(|side| [SMALLEST_MATRIX, MATRIX_TOKENS].contains(side));
-        if !usable || task.tokens < MATRIX_TOKENS {
-            return None;
-        }
-        let ([m, n, k], lookups, widest) = (
-            limits.matrix,
-            lookups(format, &SHORT_CODES),
-            format.widest(),
-        );
-        // Rows of halves, each with eight to spare.
-        let decoded = (TILE * (widest + 8)).max(widest * (TILE + 8));
-        let shared_bytes = |subgroups: usize| {
-            2 * (decoded + format.blocks(Side::Values) * TILE + subgroups * m * (TILE + 8))
-                + 4 * lookups[0]
-                + 64
-        };
-        let suits = |&subgroups: &usize| {
-            self.fits(shared_bytes(subgroups)) && subgroups * limits.subgroup <= limits.threads
-        };
-        let subgroups = [8, 4].into_iter().find(suits)?;
-        let row_groups = (task.padded_tokens / m * task.group()).div_ceil(subgroups);
-        Some(Sharing {
-            kernel: Kernel::AttendMatrix,
-            threads: subgroups * limits.subgroup,
-            constants: [&lookups[..], &[subgroups, m, n, k]].concat(),
-            shared_bytes: shared_bytes(subgroups),
-            row_groups,
-            split_tiles: self.split_tiles(row_groups, 2).max(FEWEST_TILES),
+            split_tiles: self.split_tiles(row_groups, 1).max(FEWEST_TILES),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! What backends ask: whether a device can run a node, and how.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -93,11 +94,7 @@ fn plan(
         fragments,
         ..*limits
     };
-    let mut plan = Plan {
-        limits,
-        node,
-        dispatches: Vec::with_capacity(LRS_GPU_DISPATCHES as usize),
-    };
+    let mut plan = Plan::new(limits, node);
     match ours {
         Node::Write(write) => plan.write(write),
         Node::Attend(attend) => plan.attend(attend),
@@ -134,15 +131,21 @@ unsafe extern "C" fn supports(
 unsafe extern "C" fn fill_plan(
     limits: *const lrs_gpu_limits,
     node: *const ggml_tensor,
-    out: *mut lrs_gpu_dispatch,
+    out: *mut *const lrs_gpu_dispatch,
 ) -> usize {
+    thread_local! {
+        static LATEST: Cell<Vec<lrs_gpu_dispatch>> = const { Cell::new(Vec::new()) };
+    }
     // SAFETY: the backend passes its limits and a live node.
     let (limits, node) = unsafe { (&*limits, Tensor::new(node)) };
     let dispatches = node
         .and_then(|node| plan(limits, node, &Node::of(node)?).ok())
         .unwrap_or_default();
-    assert!(dispatches.len() <= LRS_GPU_DISPATCHES as usize);
-    // SAFETY: the backend has room for that many.
-    unsafe { out.copy_from_nonoverlapping(dispatches.as_ptr(), dispatches.len()) };
-    dispatches.len()
+    let count = dispatches.len();
+    // SAFETY: the backend passes a place for the pointer.
+    unsafe { out.write(dispatches.as_ptr()) };
+    // A thread that is ending has nowhere to keep them.
+    LATEST
+        .try_with(|latest| latest.set(dispatches))
+        .map_or(0, |()| count)
 }

@@ -2,6 +2,9 @@
 //! Vulkan, and `scripts/check metal` on a mock device.
 #![cfg(any(feature = "vulkan", metal))]
 
+#[cfg(feature = "vulkan")]
+mod one_bit;
+
 use llama_kernels::{KvType, Side};
 use llama_sys::gpu::{self, Comparison};
 use llama_sys::*;
@@ -138,6 +141,28 @@ fn long_caches() {
             ..USUAL
         }]),
         1
+    );
+}
+
+/// More tiles than are unpacked at once, with narrow heads so that software can write them.
+#[test]
+#[cfg(feature = "vulkan")]
+fn caches_of_several_chunks() {
+    let case = Comparison {
+        tiles: 259,
+        sizes: [16; 2],
+        tokens: 2,
+        ..USUAL
+    };
+    assert_eq!(
+        agree([
+            case,
+            Comparison {
+                extras: true,
+                ..case
+            }
+        ]),
+        2
     );
 }
 

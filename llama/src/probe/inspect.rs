@@ -120,13 +120,15 @@ impl Inspector<'_> {
             cpu_work = cpu_work.max(ours);
         }
         for ((device, [buffer, outside]), size) in self.scratch.iter_mut().zip(sizes) {
-            let here = |node: &&Tensor| {
-                Node::of(**node).is_some() && scheduler.device_of(**node) == Some(*device)
+            let is_here = |&node: &Tensor| scheduler.device_of(node) == Some(*device);
+            let here = || nodes.iter().copied().filter(is_here);
+            let ours = here().filter(|&node| Node::of(node).is_some());
+            let work = match device.is_cpu() {
+                true => cpu_work,
+                false => sys::gpu::reserved_bytes(*device, here()),
             };
-            let needs = nodes.iter().filter(here);
-            let needs = needs.map(|&node| device.scratch_bytes(node));
-            let work = device.is_cpu().then_some(cpu_work);
-            *outside = needs.chain(work).fold(*outside, usize::max);
+            let needs = ours.map(|node| device.scratch_bytes(node));
+            *outside = needs.fold(work.max(*outside), usize::max);
             *buffer = size.max(*buffer);
         }
         for &node in &nodes {

@@ -65,7 +65,8 @@ pub struct DeviceMemory {
     pub weight_bytes: usize,
     /// The cache: packed rows, exact copies, conditioning and any recurrent state.
     pub kv_bytes: usize,
-    /// Intermediate results of the largest pass over a full cache.
+    /// Intermediate results of the largest pass over a full cache. On Vulkan, also an estimate of
+    /// what the backend and the driver keep.
     pub scratch_bytes: usize,
 }
 
