@@ -10,29 +10,24 @@ namespace {
 // Our caches hold whole tiles, and compilers vectorize a loop of a known length.
 constexpr size_t TILE = 64;
 
-// Returns whether the token sees all of the tile.
-bool fill_tile(const llama_kv_cells & cells, size_t first, llama_pos token, ggml_fp16_t * row) {
-    constexpr ggml_fp16_t minus_infinity = 0xfc00;
-    ggml_fp16_t hidden = 0;
-    for (size_t i = 0; i < TILE; i++) {
-        hidden |= row[first + i] = cells.is_empty(first + i) || cells.pos_get(first + i) > token ? minus_infinity : 0;
-    }
-    return !hidden;
+bool hides(const llama_kv_cells & cells, size_t cell, llama_pos token) {
+    return cells.is_empty(cell) || cells.pos_get(cell) > token;
 }
 
 // What the earliest token sees, all do.
 void fill_stream(const llama_kv_cells & cells, const llama_pos * tokens, size_t count, size_t length, ggml_fp16_t * rows) {
+    constexpr ggml_fp16_t minus_infinity = 0xfc00;
     const llama_pos earliest = *std::min_element(tokens, tokens + count);
-    std::vector<size_t> partly_hidden;
+    std::fill_n(rows, count * length, 0);
     for (size_t first = 0; first < length; first += TILE) {
-        if (!fill_tile(cells, first, earliest, rows)) {
-            partly_hidden.push_back(first);
+        uint32_t hidden = 0;
+        for (size_t i = 0; i < TILE; i++) {
+            hidden += hides(cells, first + i, earliest);
         }
-    }
-    std::fill(rows + length, rows + count * length, 0);
-    for (size_t token = 0; token < count; token++) {
-        for (const size_t first : partly_hidden) {
-            fill_tile(cells, first, tokens[token], rows + token * length);
+        for (size_t token = 0; hidden > 0 && token < count; token++) {
+            for (size_t i = 0; i < TILE; i++) {
+                rows[token * length + first + i] = hides(cells, first + i, tokens[token]) ? minus_infinity : 0;
+            }
         }
     }
 }

@@ -135,12 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
+constant uint _1191 = CONSTANT_0;
+constant uint _1194 = uint(CONSTANT_0);
+constant int THREADS = int(_1194 + 0u);
+constant int _1196 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant uint _1257 = CONSTANT_0;
-constant uint _1259 = uint(CONSTANT_0);
-constant int THREADS = int(_1259 + 0u);
-constant int _1381 = (4 * THREADS);
-constant int _1418 = (4 * THREADS);
+constant int _1349 = (LOOKUP_ENTRIES * 1);
+constant int _1468 = (4 * THREADS);
+constant int _1505 = (4 * THREADS);
 
 struct Arguments
 {
@@ -164,42 +166,44 @@ struct Arguments
     int split_tiles;
     int partial_first;
     int partial_stride;
-    int prepared_first;
-    int offset_first;
-    int summary_first;
     float scale;
     float softcap;
     float max_bias;
+    int prepared_first;
+    int offset_first;
+    int summary_first;
+    int first_tile;
+    int end_tile;
 };
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1712 = (uint(QUADS) + 0u);
+constant uint _1799 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1736 = (GROUP % 4);
-constant bool _1737 = (_1736 == 0);
-constant uint _1744 = (uint(GROUP) + 0u);
-constant uint _1760 = (uint(GROUP) + 0u);
+constant int _1823 = (GROUP % 4);
+constant bool _1824 = (_1823 == 0);
+constant uint _1831 = (uint(GROUP) + 0u);
+constant uint _1847 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1841 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1859 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1859 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1861 = (WIDEST + THREADS);
-constant int _1862 = (_1861 - 1);
-constant int SHARES = (_1862 / THREADS);
+constant int _1928 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1946 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1946 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1948 = (WIDEST + THREADS);
+constant int _1949 = (_1948 - 1);
+constant int SHARES = (_1949 / THREADS);
 
 struct Bases
 {
     float bases[1];
 };
 
-constant int _1976 = (4 * THREADS);
-constant int _1977 = (_1976 * QUADS);
-constant bool _1978 = (KEY_WIDTH > _1977);
-constant int _1979 = (4 * THREADS);
-constant int _1980 = (_1979 * QUADS);
-constant int _1981 = _1978 ? KEY_WIDTH : _1980;
+constant int _2063 = (4 * THREADS);
+constant int _2064 = (_2063 * QUADS);
+constant bool _2065 = (KEY_WIDTH > _2064);
+constant int _2066 = (4 * THREADS);
+constant int _2067 = (_2066 * QUADS);
+constant int _2068 = _2065 ? KEY_WIDTH : _2067;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -208,40 +212,40 @@ struct Queries
     float queries[1];
 };
 
-constant int _2538 = (QUADS * KEY_WIDTH);
+constant int _2625 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2587 = (QUADS - 1);
+constant int _2674 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2706 = (16 * TILES);
-constant int SLICES = (THREADS / _2706);
-constant int _2708 = (SLICES - 1);
-constant int _2738 = (QUADS * 4);
-constant bool _2844 = (KEY_BLOCKS > 1);
-constant int _2872 = (QUADS * 4);
-constant int _3000 = (TILES - 1);
-constant bool _3003 = (SLICES > 1);
-constant int _3011 = (16 * TILES);
-constant uint _3012 = (uint(_3011) + 0u);
-constant bool _3063 = (KEY_BLOCKS == 1);
+constant int _2793 = (16 * TILES);
+constant int SLICES = (THREADS / _2793);
+constant int _2795 = (SLICES - 1);
+constant int _2825 = (QUADS * 4);
+constant bool _2931 = (KEY_BLOCKS > 1);
+constant int _2959 = (QUADS * 4);
+constant int _3087 = (TILES - 1);
+constant bool _3090 = (SLICES > 1);
+constant int _3098 = (16 * TILES);
+constant uint _3099 = (uint(_3098) + 0u);
+constant bool _3150 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3197 = (CELLS - 1);
-constant int _3259 = (CELLS + THREADS);
-constant int _3260 = (_3259 - 1);
-constant int OWN_CELLS = (_3260 / THREADS);
-constant int _3520 = (QUADS * 4);
-constant bool _3569 = (VALUE_BLOCKS > 1);
-constant bool _3589 = (CELLS >= THREADS);
-constant int _3600 = (QUADS * VALUE_BLOCKS);
-constant int _3601 = (_3600 * CELLS);
-constant int _3659 = (QUADS * 4);
+constant int _3284 = (CELLS - 1);
+constant int _3346 = (CELLS + THREADS);
+constant int _3347 = (_3346 - 1);
+constant int OWN_CELLS = (_3347 / THREADS);
+constant int _3607 = (QUADS * 4);
+constant bool _3656 = (VALUE_BLOCKS > 1);
+constant bool _3676 = (CELLS >= THREADS);
+constant int _3687 = (QUADS * VALUE_BLOCKS);
+constant int _3688 = (_3687 * CELLS);
+constant int _3746 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _3920 = (uint(COLUMNS) + 0u);
-constant uint _3928 = (uint(COLUMNS) + 0u);
+constant uint _4007 = (uint(COLUMNS) + 0u);
+constant uint _4015 = (uint(COLUMNS) + 0u);
 constant int TEAMS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -249,11 +253,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4256 = (QUADS > 1);
+constant bool _4343 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4285 = (QUADS > 1);
+constant bool _4372 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4312 = (QUADS > 1);
+constant bool _4399 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -290,29 +294,29 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_956, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1877, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
+void load_basis(thread const int& side, thread const int& head, const device Tables& v_960, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1964, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1841) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1852 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1852; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1928) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1939 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1939; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1877.bases[first + at]);
-            means[own] = v_1877.bases[(first + size) + at];
-            gains[own] = v_1877.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_1964.bases[first + at]);
+            means[own] = v_1964.bases[(first + size) + at];
+            gains[own] = v_1964.bases[(first + (2 * size)) + at];
         }
     }
-    int _1918 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1918; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2005 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2005; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_956.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_960.tables[rotation_table(param_2) + at_1];
         }
     }
 }
@@ -320,15 +324,15 @@ void load_basis(thread const int& side, thread const int& head, const device Tab
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1712) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1799) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1737 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1744), (arguments.tokens - 1));
+    int param_1 = _1824 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1831), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -338,20 +342,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2611, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2698, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2565 = tile < TILES;
-    bool _2573;
-    if (_2565)
+    bool _2652 = tile < TILES;
+    bool _2660;
+    if (_2652)
     {
-        _2573 = (first_tile + tile) < end_tile;
+        _2660 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2573 = _2565;
+        _2660 = _2652;
     }
-    if (_2573)
+    if (_2660)
     {
         uint differences = 0u;
         int param = 0;
@@ -359,15 +363,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2587;
+            int param_2 = _2674;
             int param_3 = 3;
-            int _2590 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2590)
+            int _2677 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2677)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2611.mask[at] ^ 4227922944u) | (v_2611.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2698.mask[at] ^ 4227922944u) | (v_2698.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -378,7 +382,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2639 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2726 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -391,14 +395,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2611, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2698, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2678 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2611, seen_in);
-        uint seen = _2678;
+        uint _2765 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2698, seen_in);
+        uint seen = _2765;
         if (seen != 0u)
         {
             return seen;
@@ -410,137 +414,179 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1100;
+    int _1104;
     if (part == 0)
     {
-        _1100 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1104 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1111;
+        int _1115;
         if (part == 1)
         {
-            _1111 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1115 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1122;
+            int _1126;
             if (part == 2)
             {
-                _1122 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1126 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1122 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1126 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1111 = _1122;
+            _1115 = _1126;
         }
-        _1100 = _1111;
+        _1104 = _1115;
     }
-    int word = _1100;
+    int word = _1104;
     return Lookup{ word & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, word >> 18 };
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _391;
+    int _395;
     if (part == 0)
     {
-        _391 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _395 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _401;
+        int _405;
         if (part == 1)
         {
-            _401 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _405 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _413;
+            int _417;
             if (part == 2)
             {
-                _413 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _417 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _413 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _417 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _401 = _413;
+            _405 = _417;
         }
-        _391 = _401;
+        _395 = _405;
     }
-    int word = _391;
+    int word = _395;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
-void fill_lookup(thread const int& side, thread const int& part, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+void consider(thread const int& side, thread const int& part, thread const int& entry, thread Lookup& lookup, thread int& code)
 {
     int param = side;
     int param_1 = part;
-    Lookup lookup = lookup_of(param, param_1);
-    int param_2 = side;
-    int param_3 = part;
-    int code = part_of(param_2, param_3).code;
-    int _1172;
-    if (bool(lookup.fills))
+    bool _1165 = lookup_of(param, param_1).fills;
+    bool _1176;
+    if (_1165)
     {
-        int _1177;
-        if (bool(lookup.pairs))
-        {
-            _1177 = 2 * lookup.bits;
-        }
-        else
-        {
-            _1177 = lookup.bits;
-        }
-        _1172 = 1 << _1177;
+        int param_2 = side;
+        int param_3 = part;
+        _1176 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1172 = 0;
+        _1176 = _1165;
     }
-    int entries = _1172;
-    int _1197 = int(gl_LocalInvocationID.x);
-    for (int entry = _1197; entry < entries; entry += THREADS)
+    if (_1176)
     {
-        uint2 levels = uint2(v_956.tables[code + (entry & ((1 << lookup.bits) - 1))], v_956.tables[code + (entry >> lookup.bits)]);
-        for (int copy = 0; copy < 1; copy++)
-        {
-            lookup_entries[lookup.first + entry][(copy + int(gl_LocalInvocationID.x)) & 0] = as_type<float2>(levels);
-        }
+        int param_4 = side;
+        int param_5 = part;
+        lookup = lookup_of(param_4, param_5);
+        int param_6 = side;
+        int param_7 = part;
+        code = part_of(param_6, param_7).code;
     }
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+void fill_lookups(const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349])
 {
-    int param = 0;
-    int param_1 = 0;
-    fill_lookup(param, param_1, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_2 = 0;
-    int param_3 = 1;
-    fill_lookup(param_2, param_3, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_4 = 0;
-    int param_5 = 2;
-    fill_lookup(param_4, param_5, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_6 = 0;
-    int param_7 = 3;
-    fill_lookup(param_6, param_7, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_8 = 1;
-    int param_9 = 0;
-    fill_lookup(param_8, param_9, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_10 = 1;
-    int param_11 = 1;
-    fill_lookup(param_10, param_11, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_12 = 1;
-    int param_13 = 2;
-    fill_lookup(param_12, param_13, v_956, gl_LocalInvocationID, lookup_entries);
-    int param_14 = 1;
-    int param_15 = 3;
-    fill_lookup(param_14, param_15, v_956, gl_LocalInvocationID, lookup_entries);
+    int _1203 = _1196 - int(gl_LocalInvocationID.x);
+    for (int entry = _1203; entry < LOOKUP_ENTRIES; entry += THREADS)
+    {
+        Lookup lookup = Lookup{ 0, false, false, 0 };
+        int code = 0;
+        int param = 0;
+        int param_1 = 0;
+        int param_2 = entry;
+        Lookup param_3 = lookup;
+        int param_4 = code;
+        consider(param, param_1, param_2, param_3, param_4);
+        lookup = param_3;
+        code = param_4;
+        int param_5 = 0;
+        int param_6 = 1;
+        int param_7 = entry;
+        Lookup param_8 = lookup;
+        int param_9 = code;
+        consider(param_5, param_6, param_7, param_8, param_9);
+        lookup = param_8;
+        code = param_9;
+        int param_10 = 0;
+        int param_11 = 2;
+        int param_12 = entry;
+        Lookup param_13 = lookup;
+        int param_14 = code;
+        consider(param_10, param_11, param_12, param_13, param_14);
+        lookup = param_13;
+        code = param_14;
+        int param_15 = 0;
+        int param_16 = 3;
+        int param_17 = entry;
+        Lookup param_18 = lookup;
+        int param_19 = code;
+        consider(param_15, param_16, param_17, param_18, param_19);
+        lookup = param_18;
+        code = param_19;
+        int param_20 = 1;
+        int param_21 = 0;
+        int param_22 = entry;
+        Lookup param_23 = lookup;
+        int param_24 = code;
+        consider(param_20, param_21, param_22, param_23, param_24);
+        lookup = param_23;
+        code = param_24;
+        int param_25 = 1;
+        int param_26 = 1;
+        int param_27 = entry;
+        Lookup param_28 = lookup;
+        int param_29 = code;
+        consider(param_25, param_26, param_27, param_28, param_29);
+        lookup = param_28;
+        code = param_29;
+        int param_30 = 1;
+        int param_31 = 2;
+        int param_32 = entry;
+        Lookup param_33 = lookup;
+        int param_34 = code;
+        consider(param_30, param_31, param_32, param_33, param_34);
+        lookup = param_33;
+        code = param_34;
+        int param_35 = 1;
+        int param_36 = 3;
+        int param_37 = entry;
+        Lookup param_38 = lookup;
+        int param_39 = code;
+        consider(param_35, param_36, param_37, param_38, param_39);
+        lookup = param_38;
+        code = param_39;
+        int index = entry - lookup.first;
+        int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
+        float2 levels = as_type<float2>(uint2(v_960.tables[code + numbers.x], v_960.tables[code + numbers.y]));
+        for (int copy = 0; copy < 1; copy++)
+        {
+            lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
+        }
+    }
 }
 
 static inline __attribute__((always_inline))
@@ -548,7 +594,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1760);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1847);
 }
 
 static inline __attribute__((always_inline))
@@ -582,14 +628,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_1981])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2068])
 {
     int param = side;
     int width = width_of(param);
-    int _2133 = int(gl_LocalInvocationID.x);
+    int _2220 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2167;
-    for (int own = 0, at = _2133; own < SHARES; own++, at += THREADS)
+    int _2254;
+    for (int own = 0, at = _2220; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -599,24 +645,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2167 = ((3 - _step) * width) + other;
+                    _2254 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2167 = ((3 + _step) * width) + at;
+                    _2254 = ((3 + _step) * width) + at;
                 }
-                int entry = _2167;
+                int entry = _2254;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_956.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_960.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2219 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2219; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2306 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2306; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -627,10 +673,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1981])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068])
 {
-    int _1954 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1954; own < SHARES; own++, at += THREADS)
+    int _2041 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2041; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -643,11 +689,11 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1981])
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068])
 {
-    int _2011 = int(gl_LocalInvocationID.x);
+    int _2098 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _2011; own < SHARES; own++, at += THREADS)
+    for (int own = 0, at = _2098; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -658,8 +704,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
     }
     for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
     {
-        int _2074 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2074; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2161 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _2161; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_1 = side;
             if (at_1 < width_of(param_1))
@@ -678,14 +724,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_956, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1981], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_960, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2253 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2253; own < SHARES; own++, at += THREADS)
+    int _2340 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2340; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -704,7 +750,7 @@ void rotate(thread const int& side, const device Tables& v_956, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_956, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_960, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -718,7 +764,7 @@ void rotate(thread const int& side, const device Tables& v_956, thread uint3& gl
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -728,65 +774,65 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1421;
-        for (int other = 32; other < _1418; other += 32)
+        float _1508;
+        for (int other = 32; other < _1505; other += 32)
         {
             if (largest)
             {
-                _1421 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1508 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1421 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1508 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1421;
+            result = _1508;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1467;
-    float _1475;
+    float _1554;
+    float _1562;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1467 = reduce_results[i_1];
+            _1554 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1475 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1562 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1475 = term[i_1 % 4] + reduce_results[i_1];
+                _1562 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1467 = _1475;
+            _1554 = _1562;
         }
-        term[i_1 % 4] = _1467;
+        term[i_1 % 4] = _1554;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1507 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1507;
+    float4 _1593 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1593;
 }
 
 static inline __attribute__((always_inline))
-float4 turn_queries(thread const int4& firsts, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1981], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2348)
+float4 turn_queries(thread const int4& firsts, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2435)
 {
-    int _2332 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2332; own < SHARES; own++, at += THREADS)
+    int _2419 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2419; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2348.queries[firsts.x + at], v_2348.queries[firsts.y + at], v_2348.queries[firsts.z + at], v_2348.queries[firsts.w + at]);
+            float4 query = float4(v_2435.queries[firsts.x + at], v_2435.queries[firsts.y + at], v_2435.queries[firsts.z + at], v_2435.queries[firsts.w + at]);
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
@@ -797,8 +843,8 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_956, threa
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2398 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2398; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2485 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2485; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -807,10 +853,10 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_956, threa
         }
     }
     int param_1 = 0;
-    rotate(param_1, v_956, gl_LocalInvocationID, spans, row, held);
+    rotate(param_1, v_960, gl_LocalInvocationID, spans, row, held);
     float4 param_2 = offset;
-    float4 _2441 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2441;
+    float4 _2528 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2528;
 }
 
 static inline __attribute__((always_inline))
@@ -821,35 +867,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1645;
+    float _1731;
     if (head < whole)
     {
-        _1645 = float(head) + 1.0;
+        _1731 = float(head) + 1.0;
     }
     else
     {
-        _1645 = float(head - whole) + 0.5;
+        _1731 = float(head - whole) + 0.5;
     }
-    float steps = _1645;
+    float steps = _1731;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1514 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1514;
+    float4 _1600 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1600;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1981], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2348, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2538])
+void prepare_queries(thread const int& quad_3, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2435, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2625])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2452 = turn_queries(param_1, v_956, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, row, held, v_2348);
-    offsets[quad_3] = _2452;
+    float4 _2539 = turn_queries(param_1, v_960, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, row, held, v_2435);
+    offsets[quad_3] = _2539;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -859,22 +905,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_956, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2480 = is_coded(param_5);
-    bool _2485;
-    if (_2480)
+    bool _2567 = is_coded(param_5);
+    bool _2572;
+    if (_2567)
     {
         int param_6 = 1;
-        _2485 = is_coded(param_6);
+        _2572 = is_coded(param_6);
     }
     else
     {
-        _2485 = _2480;
+        _2572 = _2567;
     }
-    if (_2485)
+    if (_2572)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2495 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2495; own < SHARES; own++, at += THREADS)
+        int _2582 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2582; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -882,11 +928,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_956, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2520 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2520;
+        float4 _2607 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2607;
     }
-    int _2526 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2526; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2613 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2613; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -899,7 +945,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_956, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3197;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3284;
 }
 
 static inline __attribute__((always_inline))
@@ -913,69 +959,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1530;
+    int _1616;
     if (side == 0)
     {
-        _1530 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1616 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1530 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1616 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1530;
+    return _1616;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_621, const device ValueWords& v_633)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_625, const device ValueWords& v_637)
 {
-    uint _615;
+    uint _619;
     if (side == 0)
     {
-        _615 = v_621.key_words[(16 * line) + word];
+        _619 = v_625.key_words[(16 * line) + word];
     }
     else
     {
-        _615 = v_633.value_words[(16 * line) + word];
+        _619 = v_637.value_words[(16 * line) + word];
     }
-    return _615;
+    return _619;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_621, const device ValueWords& v_633)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_625, const device ValueWords& v_637)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_621, v_633);
-    uint _1070;
+    uint pair = one_word(param, param_1, param_2, v_625, v_637);
+    uint _1074;
     if ((cell & 1) == 0)
     {
-        _1070 = pair << uint(16);
+        _1074 = pair << uint(16);
     }
     else
     {
-        _1070 = pair & 4294901760u;
+        _1074 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1070);
+    float scale = as_type<float>(_1074);
     int param_3 = side;
     int param_4 = 0;
-    float _1087;
+    float _1091;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1087 = scale * 32.0;
+        _1091 = scale * 32.0;
     }
     else
     {
-        _1087 = scale;
+        _1091 = scale;
     }
-    return _1087;
+    return _1091;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_621, const device ValueWords& v_633, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_625, const device ValueWords& v_637, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3227;
+    float _3314;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -986,17 +1032,17 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3227 = scale_at(param_5, param_6, param_7, param_8, v_621, v_633);
+        _3314 = scale_at(param_5, param_6, param_7, param_8, v_625, v_637);
     }
     else
     {
-        _3227 = 1.0;
+        _3314 = 1.0;
     }
-    return _3227;
+    return _3314;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_621, const device ValueWords& v_633, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_625, const device ValueWords& v_637, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
@@ -1008,7 +1054,7 @@ void load_value_scales(thread const int& first_tile, thread const uint& seen, co
             uint param_2 = seen;
             int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
             int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_621, v_633, gl_LocalInvocationID, arguments, stream, kv_head));
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_625, v_637, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1022,26 +1068,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _530 = part.bits == 3;
-    bool _538;
-    if (!_530)
+    bool _534 = part.bits == 3;
+    bool _542;
+    if (!_534)
     {
-        _538 = part.bits == 5;
+        _542 = part.bits == 5;
     }
     else
     {
-        _538 = _530;
+        _542 = _534;
     }
-    int _539;
-    if (_538)
+    int _543;
+    if (_542)
     {
-        _539 = part.bits - 1;
+        _543 = part.bits - 1;
     }
     else
     {
-        _539 = part.bits;
+        _543 = part.bits;
     }
-    return _539;
+    return _543;
 }
 
 static inline __attribute__((always_inline))
@@ -1051,7 +1097,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_621, const device ValueWords& v_633)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_625, const device ValueWords& v_637)
 {
     Part param = part;
     int param_1 = slab;
@@ -1061,7 +1107,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_621, v_633);
+    uint low = one_word(param_3, param_4, param_5, v_625, v_637);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1071,65 +1117,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_621, v_633);
-    uint _707;
+    uint top = one_word(param_7, param_8, param_9, v_625, v_637);
+    uint _711;
     if (vector > width)
     {
-        _707 = top >> uint(vector - width);
+        _711 = top >> uint(vector - width);
     }
     else
     {
-        _707 = top << uint(width - vector);
+        _711 = top << uint(width - vector);
     }
-    top = _707;
+    top = _711;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_621, const device ValueWords& v_633)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_625, const device ValueWords& v_637)
 {
-    int _828;
+    int _832;
     if (side == 0)
     {
-        _828 = vector - 4;
+        _832 = vector - 4;
     }
     else
     {
-        _828 = word - back;
+        _832 = word - back;
     }
-    int before = _828;
-    int _841;
+    int before = _832;
+    int _845;
     if (before < 0)
     {
-        _841 = slab - 1;
+        _845 = slab - 1;
     }
     else
     {
-        _841 = slab;
+        _845 = slab;
     }
-    int its_slab = _841;
-    int _852;
+    int its_slab = _845;
+    int _856;
     if (side == 0)
     {
-        _852 = before & 15;
+        _856 = before & 15;
     }
     else
     {
-        _852 = vector;
+        _856 = vector;
     }
-    int its_vector = _852;
+    int its_vector = _856;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _874;
+        int _878;
         if (side == 0)
         {
-            _874 = word;
+            _878 = word;
         }
         else
         {
-            _874 = before & 15;
+            _878 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1137,19 +1183,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _874;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_621, v_633);
+        int param_6 = _878;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_625, v_637);
     }
-    uint _896;
+    uint _900;
     if (side == 0)
     {
-        _896 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _900 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _896 = earlier;
+        _900 = earlier;
     }
-    return _896;
+    return _900;
 }
 
 static inline __attribute__((always_inline))
@@ -1159,7 +1205,7 @@ uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_621, const device ValueWords& v_633, const device Tables& v_956)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960)
 {
     if (!bool(part.trellis))
     {
@@ -1176,8 +1222,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_621, v_633);
-        uint nibbles = v_956.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_625, v_637);
+        uint nibbles = v_960.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -1189,7 +1235,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_621, const device ValueWords& v_633, const device Tables& v_956)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960)
 {
     int param = side;
     Part param_1 = part;
@@ -1198,7 +1244,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_621, v_633);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_625, v_637);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1206,7 +1252,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_621, v_633, v_956);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_625, v_637, v_960);
 }
 
 static inline __attribute__((always_inline))
@@ -1216,13 +1262,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349])
 {
-    return lookup_entries[lookup.first + int(extract_bits(word, uint(8 * byte), uint(8)))][int(gl_LocalInvocationID.x) & 0];
+    int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
+    return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349])
 {
     if (lookup.bits == 8)
     {
@@ -1258,20 +1305,20 @@ float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _507;
+    int _511;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _507 = 0;
+        _511 = 0;
     }
     else
     {
-        _507 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _511 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _507;
+    return _511;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_621, const device ValueWords& v_633, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1], threadgroup float4 (&unit_queries)[_2538], thread spvUnsafeArray<float4, _2872>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], threadgroup float4 (&unit_queries)[_2625], thread spvUnsafeArray<float4, _2959>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1279,9 +1326,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2708);
-    spvUnsafeArray<float4, _2738> short_sums;
-    float _2845;
+    int first = part.first_slab + ((slice - part.first_slab) & _2795);
+    spvUnsafeArray<float4, _2825> short_sums;
+    float _2932;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1301,7 +1348,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_621, v_633, v_956);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_625, v_637, v_960);
             float4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1314,7 +1361,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_2844)
+            if (_2931)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1322,24 +1369,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _2845 = scale_at(param_15, param_16, param_17, param_18, v_621, v_633);
+                _2932 = scale_at(param_15, param_16, param_17, param_18, v_625, v_637);
             }
             else
             {
-                _2845 = 1.0;
+                _2932 = 1.0;
             }
-            float scale = _2845;
+            float scale = _2932;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _2879 = (4 * quad_5) + cell_1;
-                products[_2879] += (short_sums[(4 * quad_5) + cell_1] * scale);
+                int _2966 = (4 * quad_5) + cell_1;
+                products[_2966] += (short_sums[(4 * quad_5) + cell_1] * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_621, const device ValueWords& v_633, threadgroup float4 (&unit_queries)[_2538], thread spvUnsafeArray<float4, _2872>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_625, const device ValueWords& v_637, threadgroup float4 (&unit_queries)[_2625], thread spvUnsafeArray<float4, _2959>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1353,13 +1400,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_621, v_633))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_621, v_633))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_625, v_637))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_625, v_637))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _2967 = (4 * quad_3) + cell;
-                    products[_2967] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
+                    int _3054 = (4 * quad_3) + cell;
+                    products[_3054] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
                 }
             }
         }
@@ -1367,20 +1414,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_621, const device ValueWords& v_633, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_1981], threadgroup float4 (&unit_queries)[_2538], thread spvUnsafeArray<float4, _2872>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2068], threadgroup float4 (&unit_queries)[_2625], thread spvUnsafeArray<float4, _2959>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3000;
-    int _3004;
-    if (_3003)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3087;
+    int _3091;
+    if (_3090)
     {
-        _3004 = int(uint(int(gl_LocalInvocationID.x)) / _3012);
+        _3091 = int(uint(int(gl_LocalInvocationID.x)) / _3099);
     }
     else
     {
-        _3004 = 0;
+        _3091 = 0;
     }
-    int slice = _3004;
+    int slice = _3091;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1397,7 +1444,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3063)
+        if (is_coded(param_4) && _3150)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1405,7 +1452,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_621, v_633);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_625, v_637);
             }
         }
         int param_9 = 0;
@@ -1415,31 +1462,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_621, v_633, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_625, v_637, unit_queries, products);
         }
-        int _3154;
+        int _3241;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1447,13 +1494,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3154 = (16 * cell_2) + word;
+                    _3241 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3154 = (4 * word) + cell_2;
+                    _3241 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3154;
+                int at = (own_tile * 64) + _3241;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1475,7 +1522,7 @@ float capped(thread const float& score_1, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_1981], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2611)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2698)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1493,20 +1540,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2611.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2698.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3365;
+    uint4 _3452;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3365 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3452 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3365 = uint4(64512u);
+        _3452 = uint4(64512u);
     }
-    entries = _3365;
+    entries = _3452;
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
     {
@@ -1524,7 +1571,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_621, const device ValueWords& v_633, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_1981], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2611, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3520>& sums, threadgroup float4 (&weights)[_3601])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_625, const device ValueWords& v_637, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2698, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1534,52 +1581,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2611);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2698);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3494 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3494;
+    float4 _3581 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3581;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3527 = (4 * quad_3) + value;
-        sums[_3527] *= shrink;
+        int _3614 = (4 * quad_3) + value;
+        sums[_3614] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3570;
+    float _3657;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3569)
+            if (_3656)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3570 = value_scale(param_8, param_9, v_621, v_633, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3657 = value_scale(param_8, param_9, v_625, v_637, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3570 = largest_scales[own_1];
+                _3657 = largest_scales[own_1];
             }
-            float scale = _3570;
-            bool _3597;
-            if (!_3589)
+            float scale = _3657;
+            bool _3684;
+            if (!_3676)
             {
-                _3597 = int(gl_LocalInvocationID.x) < CELLS;
+                _3684 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3597 = _3589;
+                _3684 = _3676;
             }
-            if (_3597)
+            if (_3684)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = weight * scale;
@@ -1591,64 +1638,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _465 = slab >= part.first_slab;
-    bool _472;
-    if (_465)
+    bool _469 = slab >= part.first_slab;
+    bool _476;
+    if (_469)
     {
-        _472 = slab < part.end_slab;
+        _476 = slab < part.end_slab;
     }
     else
     {
-        _472 = _465;
+        _476 = _469;
     }
-    return _472;
+    return _476;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _477 = part.bits > 0;
-    bool _498;
-    if (_477)
+    bool _481 = part.bits > 0;
+    bool _502;
+    if (_481)
     {
-        bool _488 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _497;
-        if (!_488)
+        bool _492 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _501;
+        if (!_492)
         {
             Part param = part;
             int param_1 = slab;
-            _497 = holds(param, param_1);
+            _501 = holds(param, param_1);
         }
         else
         {
-            _497 = _488;
+            _501 = _492;
         }
-        _498 = _497;
+        _502 = _501;
     }
     else
     {
-        _498 = _477;
+        _502 = _481;
     }
-    return _498;
+    return _502;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_591, const device ValueQuads& v_603)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_595, const device ValueQuads& v_607)
 {
-    uint4 _585;
+    uint4 _589;
     if (side == 0)
     {
-        _585 = v_591.key_quads[(4 * line) + quad_3];
+        _589 = v_595.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _585 = v_603.value_quads[(4 * line) + quad_3];
+        _589 = v_607.value_quads[(4 * line) + quad_3];
     }
-    return _585;
+    return _589;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_591, const device ValueQuads& v_603)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_595, const device ValueQuads& v_607)
 {
     Part param = part;
     int param_1 = slab;
@@ -1658,7 +1705,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_591, v_603);
+    uint4 low = four_words(param_3, param_4, param_5, v_595, v_607);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1668,23 +1715,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_591, v_603);
-    uint4 _797;
+    uint4 top = four_words(param_7, param_8, param_9, v_595, v_607);
+    uint4 _801;
     if (vector > width)
     {
-        _797 = top >> uint4(int4(vector - width));
+        _801 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _797 = top << uint4(int4(width - vector));
+        _801 = top << uint4(int4(width - vector));
     }
-    top = _797;
+    top = _801;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_591, const device ValueQuads& v_603, const device KeyWords& v_621, const device ValueWords& v_633, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1], thread spvUnsafeArray<float4, _3520>& sums, threadgroup float4 (&weights)[_3601])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_595, const device ValueQuads& v_607, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
 {
     int param = 1;
     int param_1 = number;
@@ -1698,7 +1745,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<float4, _3659> short_sums;
+    spvUnsafeArray<float4, _3746> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1718,7 +1765,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_591, v_603);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_595, v_607);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1728,7 +1775,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_621, v_633, v_956);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_625, v_637, v_960);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1748,14 +1795,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _3818 = (4 * quad_5) + value_2;
-            sums[_3818] += short_sums[(4 * quad_5) + value_2];
+            int _3905 = (4 * quad_5) + value_2;
+            sums[_3905] += short_sums[(4 * quad_5) + value_2];
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_621, const device ValueWords& v_633, thread spvUnsafeArray<float4, _3520>& sums, threadgroup float4 (&weights)[_3601])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_625, const device ValueWords& v_637, thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1766,28 +1813,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_621, v_633))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_621, v_633))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_625, v_637))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_625, v_637))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _3890 = (4 * quad_3) + value;
-                sums[_3890] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
+                int _3977 = (4 * quad_3) + value;
+                sums[_3977] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_591, const device ValueQuads& v_603, const device KeyWords& v_621, const device ValueWords& v_633, const device Tables& v_956, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[LOOKUP_ENTRIES][1], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3520>& sums, threadgroup float4 (&weights)[_3601])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_595, const device ValueQuads& v_607, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _3920);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _3928);
+    int team = int(uint(int(gl_LocalInvocationID.x)) / _4007);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4015);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _3944 = (team < TEAMS) ? team : items;
-    for (int item = _3944; item < items; item += TEAMS)
+    int _4031 = (team < TEAMS) ? team : items;
+    for (int item = _4031; item < items; item += TEAMS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1807,25 +1854,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_591, v_603, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_591, v_603, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_591, v_603, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_591, v_603, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1833,7 +1880,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_621, v_633, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_625, v_637, sums, weights);
         }
     }
 }
@@ -1874,7 +1921,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1381], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_1981], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3520>& sums, device Scratch& v_4153)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3607>& sums, device Scratch& v_4240)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1884,21 +1931,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4077 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4077;
+        float4 _4164 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4164;
     }
-    float4 _4083;
+    float4 _4170;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4083 = references[quad_3];
+        _4170 = references[quad_3];
     }
     else
     {
-        _4083 = total;
+        _4170 = total;
     }
-    float4 note = _4083;
-    int _4095 = int(gl_LocalInvocationID.x);
-    for (int at = _4095; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4170;
+    int _4182 = int(gl_LocalInvocationID.x);
+    for (int at = _4182; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1917,29 +1964,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4153.scratch[partial + at] = sum[i];
+                v_4240.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4153.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4240.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_956 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1877 [[buffer(3)]], const device Queries& v_2348 [[buffer(4)]], const device Mask& v_2611 [[buffer(5)]], device Scratch& v_4153 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_960 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1964 [[buffer(3)]], const device Queries& v_2435 [[buffer(4)]], const device Mask& v_2698 [[buffer(5)]], device Scratch& v_4240 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_591 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_603 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_621 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_633 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup float2 lookup_entries[LOOKUP_ENTRIES][1];
-    threadgroup float reduce_terms[_1381];
+    const device auto& v_595 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_607 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_625 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_637 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup float2 lookup_entries[_1349];
+    threadgroup float reduce_terms[_1468];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_1981];
-    threadgroup float4 unit_queries[_2538];
+    threadgroup float4 row[_2068];
+    threadgroup float4 unit_queries[_2625];
     threadgroup int seen_in[TILES];
-    threadgroup float4 weights[_3601];
+    threadgroup float4 weights[_3688];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -1951,11 +1998,11 @@ kernel void main0(const device Tables& v_956 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _2872> products;
+    spvUnsafeArray<float4, _2959> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3520> sums;
+    spvUnsafeArray<float4, _3607> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -1966,7 +2013,7 @@ kernel void main0(const device Tables& v_956 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, v_956, gl_LocalInvocationID, channels, v_1877, means, gains, spans);
+        load_basis(param_1, param_2, v_960, gl_LocalInvocationID, channels, v_1964, means, gains, spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -1981,58 +2028,58 @@ kernel void main0(const device Tables& v_956 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4245 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2611, seen_in);
+    uint _4332 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2698, seen_in);
     first_tile = param_3;
-    uint seen = _4245;
+    uint seen = _4332;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_956, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_960, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_956, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2348, offsets, slopes, factors, unit_queries);
-        if (_4256)
+        prepare_queries(param_5, v_960, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2435, offsets, slopes, factors, unit_queries);
+        if (_4343)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_956, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2348, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_960, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2435, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_621, v_633, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_625, v_637, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_621, v_633, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2611, largest_scales, references, totals, sums, weights);
-        if (_4285)
+        weigh(param_11, param_12, param_13, v_625, v_637, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2698, largest_scales, references, totals, sums, weights);
+        if (_4372)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_621, v_633, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2611, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_625, v_637, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2698, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_591, v_603, v_621, v_633, v_956, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4306 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2611, seen_in);
+        uint _4393 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2698, seen_in);
         first_tile = param_19;
-        seen = _4306;
+        seen = _4393;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4153);
-    if (_4312)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4240);
+    if (_4399)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4153);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4240);
     }
 }

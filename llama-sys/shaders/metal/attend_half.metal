@@ -135,12 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
+constant uint _1193 = CONSTANT_0;
+constant uint _1196 = uint(CONSTANT_0);
+constant int THREADS = int(_1196 + 0u);
+constant int _1198 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant uint _1261 = CONSTANT_0;
-constant uint _1263 = uint(CONSTANT_0);
-constant int THREADS = int(_1263 + 0u);
-constant int _1386 = (4 * THREADS);
-constant int _1423 = (4 * THREADS);
+constant int _1353 = (LOOKUP_ENTRIES * 1);
+constant int _1473 = (4 * THREADS);
+constant int _1510 = (4 * THREADS);
 
 struct Arguments
 {
@@ -164,42 +166,44 @@ struct Arguments
     int split_tiles;
     int partial_first;
     int partial_stride;
-    int prepared_first;
-    int offset_first;
-    int summary_first;
     float scale;
     float softcap;
     float max_bias;
+    int prepared_first;
+    int offset_first;
+    int summary_first;
+    int first_tile;
+    int end_tile;
 };
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1717 = (uint(QUADS) + 0u);
+constant uint _1804 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1741 = (GROUP % 4);
-constant bool _1742 = (_1741 == 0);
-constant uint _1749 = (uint(GROUP) + 0u);
-constant uint _1765 = (uint(GROUP) + 0u);
+constant int _1828 = (GROUP % 4);
+constant bool _1829 = (_1828 == 0);
+constant uint _1836 = (uint(GROUP) + 0u);
+constant uint _1852 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1846 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1864 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1864 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1866 = (WIDEST + THREADS);
-constant int _1867 = (_1866 - 1);
-constant int SHARES = (_1867 / THREADS);
+constant int _1933 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1951 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1951 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1953 = (WIDEST + THREADS);
+constant int _1954 = (_1953 - 1);
+constant int SHARES = (_1954 / THREADS);
 
 struct Bases
 {
     float bases[1];
 };
 
-constant int _1981 = (4 * THREADS);
-constant int _1982 = (_1981 * QUADS);
-constant bool _1983 = (KEY_WIDTH > _1982);
-constant int _1984 = (4 * THREADS);
-constant int _1985 = (_1984 * QUADS);
-constant int _1986 = _1983 ? KEY_WIDTH : _1985;
+constant int _2068 = (4 * THREADS);
+constant int _2069 = (_2068 * QUADS);
+constant bool _2070 = (KEY_WIDTH > _2069);
+constant int _2071 = (4 * THREADS);
+constant int _2072 = (_2071 * QUADS);
+constant int _2073 = _2070 ? KEY_WIDTH : _2072;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -208,40 +212,40 @@ struct Queries
     float queries[1];
 };
 
-constant int _2543 = (QUADS * KEY_WIDTH);
+constant int _2630 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2594 = (QUADS - 1);
+constant int _2681 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2713 = (16 * TILES);
-constant int SLICES = (THREADS / _2713);
-constant int _2715 = (SLICES - 1);
-constant int _2745 = (QUADS * 4);
-constant bool _2855 = (KEY_BLOCKS > 1);
-constant int _2883 = (QUADS * 4);
-constant int _3013 = (TILES - 1);
-constant bool _3016 = (SLICES > 1);
-constant int _3024 = (16 * TILES);
-constant uint _3025 = (uint(_3024) + 0u);
-constant bool _3076 = (KEY_BLOCKS == 1);
+constant int _2800 = (16 * TILES);
+constant int SLICES = (THREADS / _2800);
+constant int _2802 = (SLICES - 1);
+constant int _2832 = (QUADS * 4);
+constant bool _2942 = (KEY_BLOCKS > 1);
+constant int _2970 = (QUADS * 4);
+constant int _3100 = (TILES - 1);
+constant bool _3103 = (SLICES > 1);
+constant int _3111 = (16 * TILES);
+constant uint _3112 = (uint(_3111) + 0u);
+constant bool _3163 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3210 = (CELLS - 1);
-constant int _3272 = (CELLS + THREADS);
-constant int _3273 = (_3272 - 1);
-constant int OWN_CELLS = (_3273 / THREADS);
-constant int _3533 = (QUADS * 4);
-constant bool _3582 = (VALUE_BLOCKS > 1);
-constant bool _3602 = (CELLS >= THREADS);
-constant int _3613 = (QUADS * VALUE_BLOCKS);
-constant int _3614 = (_3613 * CELLS);
-constant int _3673 = (QUADS * 4);
+constant int _3297 = (CELLS - 1);
+constant int _3359 = (CELLS + THREADS);
+constant int _3360 = (_3359 - 1);
+constant int OWN_CELLS = (_3360 / THREADS);
+constant int _3620 = (QUADS * 4);
+constant bool _3669 = (VALUE_BLOCKS > 1);
+constant bool _3689 = (CELLS >= THREADS);
+constant int _3700 = (QUADS * VALUE_BLOCKS);
+constant int _3701 = (_3700 * CELLS);
+constant int _3760 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _3936 = (uint(COLUMNS) + 0u);
-constant uint _3944 = (uint(COLUMNS) + 0u);
+constant uint _4023 = (uint(COLUMNS) + 0u);
+constant uint _4031 = (uint(COLUMNS) + 0u);
 constant int TEAMS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -249,11 +253,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4272 = (QUADS > 1);
+constant bool _4359 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4301 = (QUADS > 1);
+constant bool _4388 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4328 = (QUADS > 1);
+constant bool _4415 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -290,29 +294,29 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_958, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1882, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
+void load_basis(thread const int& side, thread const int& head, const device Tables& v_962, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1969, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1846) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1857 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1857; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1933) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1944 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1944; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1882.bases[first + at]);
-            means[own] = v_1882.bases[(first + size) + at];
-            gains[own] = v_1882.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_1969.bases[first + at]);
+            means[own] = v_1969.bases[(first + size) + at];
+            gains[own] = v_1969.bases[(first + (2 * size)) + at];
         }
     }
-    int _1923 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1923; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2010 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2010; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_958.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_962.tables[rotation_table(param_2) + at_1];
         }
     }
 }
@@ -320,15 +324,15 @@ void load_basis(thread const int& side, thread const int& head, const device Tab
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1717) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1804) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1742 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1749), (arguments.tokens - 1));
+    int param_1 = _1829 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1836), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -338,20 +342,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2618, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2705, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2572 = tile < TILES;
-    bool _2580;
-    if (_2572)
+    bool _2659 = tile < TILES;
+    bool _2667;
+    if (_2659)
     {
-        _2580 = (first_tile + tile) < end_tile;
+        _2667 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2580 = _2572;
+        _2667 = _2659;
     }
-    if (_2580)
+    if (_2667)
     {
         uint differences = 0u;
         int param = 0;
@@ -359,15 +363,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2594;
+            int param_2 = _2681;
             int param_3 = 3;
-            int _2597 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2597)
+            int _2684 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2684)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2618.mask[at] ^ 4227922944u) | (v_2618.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2705.mask[at] ^ 4227922944u) | (v_2705.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -378,7 +382,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2646 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2733 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -391,14 +395,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2618, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2705, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2685 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2618, seen_in);
-        uint seen = _2685;
+        uint _2772 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2705, seen_in);
+        uint seen = _2772;
         if (seen != 0u)
         {
             return seen;
@@ -410,137 +414,179 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1102;
+    int _1106;
     if (part == 0)
     {
-        _1102 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1106 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1113;
+        int _1117;
         if (part == 1)
         {
-            _1113 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1117 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1124;
+            int _1128;
             if (part == 2)
             {
-                _1124 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1128 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1124 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1128 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1113 = _1124;
+            _1117 = _1128;
         }
-        _1102 = _1113;
+        _1106 = _1117;
     }
-    int word = _1102;
+    int word = _1106;
     return Lookup{ word & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, word >> 18 };
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _393;
+    int _397;
     if (part == 0)
     {
-        _393 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _397 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _403;
+        int _407;
         if (part == 1)
         {
-            _403 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _407 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _415;
+            int _419;
             if (part == 2)
             {
-                _415 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _419 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _415 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _419 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _403 = _415;
+            _407 = _419;
         }
-        _393 = _403;
+        _397 = _407;
     }
-    int word = _393;
+    int word = _397;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
-void fill_lookup(thread const int& side, thread const int& part, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+void consider(thread const int& side, thread const int& part, thread const int& entry, thread Lookup& lookup, thread int& code)
 {
     int param = side;
     int param_1 = part;
-    Lookup lookup = lookup_of(param, param_1);
-    int param_2 = side;
-    int param_3 = part;
-    int code = part_of(param_2, param_3).code;
-    int _1174;
-    if (bool(lookup.fills))
+    bool _1167 = lookup_of(param, param_1).fills;
+    bool _1178;
+    if (_1167)
     {
-        int _1179;
-        if (bool(lookup.pairs))
-        {
-            _1179 = 2 * lookup.bits;
-        }
-        else
-        {
-            _1179 = lookup.bits;
-        }
-        _1174 = 1 << _1179;
+        int param_2 = side;
+        int param_3 = part;
+        _1178 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1174 = 0;
+        _1178 = _1167;
     }
-    int entries = _1174;
-    int _1199 = int(gl_LocalInvocationID.x);
-    for (int entry = _1199; entry < entries; entry += THREADS)
+    if (_1178)
     {
-        uint2 levels = uint2(v_958.tables[code + (entry & ((1 << lookup.bits) - 1))], v_958.tables[code + (entry >> lookup.bits)]);
-        for (int copy = 0; copy < 1; copy++)
-        {
-            lookup_entries[lookup.first + entry][(copy + int(gl_LocalInvocationID.x)) & 0] = half2(as_type<float2>(levels));
-        }
+        int param_4 = side;
+        int param_5 = part;
+        lookup = lookup_of(param_4, param_5);
+        int param_6 = side;
+        int param_7 = part;
+        code = part_of(param_6, param_7).code;
     }
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+void fill_lookups(const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353])
 {
-    int param = 0;
-    int param_1 = 0;
-    fill_lookup(param, param_1, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_2 = 0;
-    int param_3 = 1;
-    fill_lookup(param_2, param_3, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_4 = 0;
-    int param_5 = 2;
-    fill_lookup(param_4, param_5, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_6 = 0;
-    int param_7 = 3;
-    fill_lookup(param_6, param_7, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_8 = 1;
-    int param_9 = 0;
-    fill_lookup(param_8, param_9, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_10 = 1;
-    int param_11 = 1;
-    fill_lookup(param_10, param_11, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_12 = 1;
-    int param_13 = 2;
-    fill_lookup(param_12, param_13, v_958, gl_LocalInvocationID, lookup_entries);
-    int param_14 = 1;
-    int param_15 = 3;
-    fill_lookup(param_14, param_15, v_958, gl_LocalInvocationID, lookup_entries);
+    int _1205 = _1198 - int(gl_LocalInvocationID.x);
+    for (int entry = _1205; entry < LOOKUP_ENTRIES; entry += THREADS)
+    {
+        Lookup lookup = Lookup{ 0, false, false, 0 };
+        int code = 0;
+        int param = 0;
+        int param_1 = 0;
+        int param_2 = entry;
+        Lookup param_3 = lookup;
+        int param_4 = code;
+        consider(param, param_1, param_2, param_3, param_4);
+        lookup = param_3;
+        code = param_4;
+        int param_5 = 0;
+        int param_6 = 1;
+        int param_7 = entry;
+        Lookup param_8 = lookup;
+        int param_9 = code;
+        consider(param_5, param_6, param_7, param_8, param_9);
+        lookup = param_8;
+        code = param_9;
+        int param_10 = 0;
+        int param_11 = 2;
+        int param_12 = entry;
+        Lookup param_13 = lookup;
+        int param_14 = code;
+        consider(param_10, param_11, param_12, param_13, param_14);
+        lookup = param_13;
+        code = param_14;
+        int param_15 = 0;
+        int param_16 = 3;
+        int param_17 = entry;
+        Lookup param_18 = lookup;
+        int param_19 = code;
+        consider(param_15, param_16, param_17, param_18, param_19);
+        lookup = param_18;
+        code = param_19;
+        int param_20 = 1;
+        int param_21 = 0;
+        int param_22 = entry;
+        Lookup param_23 = lookup;
+        int param_24 = code;
+        consider(param_20, param_21, param_22, param_23, param_24);
+        lookup = param_23;
+        code = param_24;
+        int param_25 = 1;
+        int param_26 = 1;
+        int param_27 = entry;
+        Lookup param_28 = lookup;
+        int param_29 = code;
+        consider(param_25, param_26, param_27, param_28, param_29);
+        lookup = param_28;
+        code = param_29;
+        int param_30 = 1;
+        int param_31 = 2;
+        int param_32 = entry;
+        Lookup param_33 = lookup;
+        int param_34 = code;
+        consider(param_30, param_31, param_32, param_33, param_34);
+        lookup = param_33;
+        code = param_34;
+        int param_35 = 1;
+        int param_36 = 3;
+        int param_37 = entry;
+        Lookup param_38 = lookup;
+        int param_39 = code;
+        consider(param_35, param_36, param_37, param_38, param_39);
+        lookup = param_38;
+        code = param_39;
+        int index = entry - lookup.first;
+        int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
+        half2 levels = half2(as_type<float2>(uint2(v_962.tables[code + numbers.x], v_962.tables[code + numbers.y])));
+        for (int copy = 0; copy < 1; copy++)
+        {
+            lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
+        }
+    }
 }
 
 static inline __attribute__((always_inline))
@@ -548,7 +594,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1765);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1852);
 }
 
 static inline __attribute__((always_inline))
@@ -582,14 +628,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_1986])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2073])
 {
     int param = side;
     int width = width_of(param);
-    int _2138 = int(gl_LocalInvocationID.x);
+    int _2225 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2172;
-    for (int own = 0, at = _2138; own < SHARES; own++, at += THREADS)
+    int _2259;
+    for (int own = 0, at = _2225; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -599,24 +645,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2172 = ((3 - _step) * width) + other;
+                    _2259 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2172 = ((3 + _step) * width) + at;
+                    _2259 = ((3 + _step) * width) + at;
                 }
-                int entry = _2172;
+                int entry = _2259;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_958.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_962.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2224 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2224; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2311 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2311; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -627,10 +673,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1986])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073])
 {
-    int _1959 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1959; own < SHARES; own++, at += THREADS)
+    int _2046 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2046; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -643,11 +689,11 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1986])
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073])
 {
-    int _2016 = int(gl_LocalInvocationID.x);
+    int _2103 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _2016; own < SHARES; own++, at += THREADS)
+    for (int own = 0, at = _2103; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -658,8 +704,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
     }
     for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
     {
-        int _2079 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2079; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2166 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _2166; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_1 = side;
             if (at_1 < width_of(param_1))
@@ -678,14 +724,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_958, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1986], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_962, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2258 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2258; own < SHARES; own++, at += THREADS)
+    int _2345 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2345; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -704,7 +750,7 @@ void rotate(thread const int& side, const device Tables& v_958, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_958, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_962, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -718,7 +764,7 @@ void rotate(thread const int& side, const device Tables& v_958, thread uint3& gl
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -728,65 +774,65 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1426;
-        for (int other = 32; other < _1423; other += 32)
+        float _1513;
+        for (int other = 32; other < _1510; other += 32)
         {
             if (largest)
             {
-                _1426 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1513 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1426 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1513 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1426;
+            result = _1513;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1472;
-    float _1480;
+    float _1559;
+    float _1567;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1472 = reduce_results[i_1];
+            _1559 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1480 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1567 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1480 = term[i_1 % 4] + reduce_results[i_1];
+                _1567 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1472 = _1480;
+            _1559 = _1567;
         }
-        term[i_1 % 4] = _1472;
+        term[i_1 % 4] = _1559;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1512 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1512;
+    float4 _1598 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1598;
 }
 
 static inline __attribute__((always_inline))
-float4 turn_queries(thread const int4& firsts, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1986], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2353)
+float4 turn_queries(thread const int4& firsts, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2440)
 {
-    int _2337 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2337; own < SHARES; own++, at += THREADS)
+    int _2424 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2424; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2353.queries[firsts.x + at], v_2353.queries[firsts.y + at], v_2353.queries[firsts.z + at], v_2353.queries[firsts.w + at]);
+            float4 query = float4(v_2440.queries[firsts.x + at], v_2440.queries[firsts.y + at], v_2440.queries[firsts.z + at], v_2440.queries[firsts.w + at]);
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
@@ -797,8 +843,8 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_958, threa
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2403 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2403; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2490 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2490; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -807,10 +853,10 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_958, threa
         }
     }
     int param_1 = 0;
-    rotate(param_1, v_958, gl_LocalInvocationID, spans, row, held);
+    rotate(param_1, v_962, gl_LocalInvocationID, spans, row, held);
     float4 param_2 = offset;
-    float4 _2446 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2446;
+    float4 _2533 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2533;
 }
 
 static inline __attribute__((always_inline))
@@ -821,35 +867,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1650;
+    float _1736;
     if (head < whole)
     {
-        _1650 = float(head) + 1.0;
+        _1736 = float(head) + 1.0;
     }
     else
     {
-        _1650 = float(head - whole) + 0.5;
+        _1736 = float(head - whole) + 0.5;
     }
-    float steps = _1650;
+    float steps = _1736;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1519 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1519;
+    float4 _1605 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1605;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_1986], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2353, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2543])
+void prepare_queries(thread const int& quad_3, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2440, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2630])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2457 = turn_queries(param_1, v_958, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, row, held, v_2353);
-    offsets[quad_3] = _2457;
+    float4 _2544 = turn_queries(param_1, v_962, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, row, held, v_2440);
+    offsets[quad_3] = _2544;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -859,22 +905,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_958, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2485 = is_coded(param_5);
-    bool _2490;
-    if (_2485)
+    bool _2572 = is_coded(param_5);
+    bool _2577;
+    if (_2572)
     {
         int param_6 = 1;
-        _2490 = is_coded(param_6);
+        _2577 = is_coded(param_6);
     }
     else
     {
-        _2490 = _2485;
+        _2577 = _2572;
     }
-    if (_2490)
+    if (_2577)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2500 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2500; own < SHARES; own++, at += THREADS)
+        int _2587 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2587; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -882,11 +928,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_958, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2525 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2525;
+        float4 _2612 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2612;
     }
-    int _2531 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2531; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2618 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2618; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -899,7 +945,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_958, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3210;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3297;
 }
 
 static inline __attribute__((always_inline))
@@ -913,69 +959,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1535;
+    int _1621;
     if (side == 0)
     {
-        _1535 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1621 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1535 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1621 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1535;
+    return _1621;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_623, const device ValueWords& v_635)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_627, const device ValueWords& v_639)
 {
-    uint _617;
+    uint _621;
     if (side == 0)
     {
-        _617 = v_623.key_words[(16 * line) + word];
+        _621 = v_627.key_words[(16 * line) + word];
     }
     else
     {
-        _617 = v_635.value_words[(16 * line) + word];
+        _621 = v_639.value_words[(16 * line) + word];
     }
-    return _617;
+    return _621;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_623, const device ValueWords& v_635)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_627, const device ValueWords& v_639)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_623, v_635);
-    uint _1072;
+    uint pair = one_word(param, param_1, param_2, v_627, v_639);
+    uint _1076;
     if ((cell & 1) == 0)
     {
-        _1072 = pair << uint(16);
+        _1076 = pair << uint(16);
     }
     else
     {
-        _1072 = pair & 4294901760u;
+        _1076 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1072);
+    float scale = as_type<float>(_1076);
     int param_3 = side;
     int param_4 = 0;
-    float _1089;
+    float _1093;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1089 = scale * 32.0;
+        _1093 = scale * 32.0;
     }
     else
     {
-        _1089 = scale;
+        _1093 = scale;
     }
-    return _1089;
+    return _1093;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_623, const device ValueWords& v_635, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_627, const device ValueWords& v_639, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3240;
+    float _3327;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -986,17 +1032,17 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3240 = scale_at(param_5, param_6, param_7, param_8, v_623, v_635);
+        _3327 = scale_at(param_5, param_6, param_7, param_8, v_627, v_639);
     }
     else
     {
-        _3240 = 1.0;
+        _3327 = 1.0;
     }
-    return _3240;
+    return _3327;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_623, const device ValueWords& v_635, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_627, const device ValueWords& v_639, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
@@ -1008,7 +1054,7 @@ void load_value_scales(thread const int& first_tile, thread const uint& seen, co
             uint param_2 = seen;
             int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
             int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_623, v_635, gl_LocalInvocationID, arguments, stream, kv_head));
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_627, v_639, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1022,26 +1068,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _532 = part.bits == 3;
-    bool _540;
-    if (!_532)
+    bool _536 = part.bits == 3;
+    bool _544;
+    if (!_536)
     {
-        _540 = part.bits == 5;
+        _544 = part.bits == 5;
     }
     else
     {
-        _540 = _532;
+        _544 = _536;
     }
-    int _541;
-    if (_540)
+    int _545;
+    if (_544)
     {
-        _541 = part.bits - 1;
+        _545 = part.bits - 1;
     }
     else
     {
-        _541 = part.bits;
+        _545 = part.bits;
     }
-    return _541;
+    return _545;
 }
 
 static inline __attribute__((always_inline))
@@ -1051,7 +1097,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_623, const device ValueWords& v_635)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_627, const device ValueWords& v_639)
 {
     Part param = part;
     int param_1 = slab;
@@ -1061,7 +1107,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_623, v_635);
+    uint low = one_word(param_3, param_4, param_5, v_627, v_639);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1071,65 +1117,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_623, v_635);
-    uint _709;
+    uint top = one_word(param_7, param_8, param_9, v_627, v_639);
+    uint _713;
     if (vector > width)
     {
-        _709 = top >> uint(vector - width);
+        _713 = top >> uint(vector - width);
     }
     else
     {
-        _709 = top << uint(width - vector);
+        _713 = top << uint(width - vector);
     }
-    top = _709;
+    top = _713;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_623, const device ValueWords& v_635)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_627, const device ValueWords& v_639)
 {
-    int _830;
+    int _834;
     if (side == 0)
     {
-        _830 = vector - 4;
+        _834 = vector - 4;
     }
     else
     {
-        _830 = word - back;
+        _834 = word - back;
     }
-    int before = _830;
-    int _843;
+    int before = _834;
+    int _847;
     if (before < 0)
     {
-        _843 = slab - 1;
+        _847 = slab - 1;
     }
     else
     {
-        _843 = slab;
+        _847 = slab;
     }
-    int its_slab = _843;
-    int _854;
+    int its_slab = _847;
+    int _858;
     if (side == 0)
     {
-        _854 = before & 15;
+        _858 = before & 15;
     }
     else
     {
-        _854 = vector;
+        _858 = vector;
     }
-    int its_vector = _854;
+    int its_vector = _858;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _876;
+        int _880;
         if (side == 0)
         {
-            _876 = word;
+            _880 = word;
         }
         else
         {
-            _876 = before & 15;
+            _880 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1137,19 +1183,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _876;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_623, v_635);
+        int param_6 = _880;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_627, v_639);
     }
-    uint _898;
+    uint _902;
     if (side == 0)
     {
-        _898 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _902 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _898 = earlier;
+        _902 = earlier;
     }
-    return _898;
+    return _902;
 }
 
 static inline __attribute__((always_inline))
@@ -1159,7 +1205,7 @@ uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_623, const device ValueWords& v_635, const device Tables& v_958)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962)
 {
     if (!bool(part.trellis))
     {
@@ -1176,8 +1222,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_623, v_635);
-        uint nibbles = v_958.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_627, v_639);
+        uint nibbles = v_962.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -1189,7 +1235,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_623, const device ValueWords& v_635, const device Tables& v_958)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962)
 {
     int param = side;
     Part param_1 = part;
@@ -1198,7 +1244,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_623, v_635);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_627, v_639);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1206,7 +1252,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_623, v_635, v_958);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_627, v_639, v_962);
 }
 
 static inline __attribute__((always_inline))
@@ -1216,13 +1262,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353])
 {
-    return lookup_entries[lookup.first + int(extract_bits(word, uint(8 * byte), uint(8)))][int(gl_LocalInvocationID.x) & 0];
+    int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
+    return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1])
+half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353])
 {
     if (lookup.bits == 8)
     {
@@ -1258,20 +1305,20 @@ half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread 
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _509;
+    int _513;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _509 = 0;
+        _513 = 0;
     }
     else
     {
-        _509 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _513 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _509;
+    return _513;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_623, const device ValueWords& v_635, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1], threadgroup half4 (&unit_queries)[_2543], thread spvUnsafeArray<float4, _2883>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], threadgroup half4 (&unit_queries)[_2630], thread spvUnsafeArray<float4, _2970>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1279,9 +1326,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2715);
-    spvUnsafeArray<half4, _2745> short_sums;
-    float _2856;
+    int first = part.first_slab + ((slice - part.first_slab) & _2802);
+    spvUnsafeArray<half4, _2832> short_sums;
+    float _2943;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1301,7 +1348,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_623, v_635, v_958);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_627, v_639, v_962);
             half4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1314,7 +1361,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_2855)
+            if (_2942)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1322,24 +1369,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _2856 = scale_at(param_15, param_16, param_17, param_18, v_623, v_635);
+                _2943 = scale_at(param_15, param_16, param_17, param_18, v_627, v_639);
             }
             else
             {
-                _2856 = 1.0;
+                _2943 = 1.0;
             }
-            float scale = _2856;
+            float scale = _2943;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _2890 = (4 * quad_5) + cell_1;
-                products[_2890] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
+                int _2977 = (4 * quad_5) + cell_1;
+                products[_2977] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_623, const device ValueWords& v_635, threadgroup half4 (&unit_queries)[_2543], thread spvUnsafeArray<float4, _2883>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_627, const device ValueWords& v_639, threadgroup half4 (&unit_queries)[_2630], thread spvUnsafeArray<float4, _2970>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1353,13 +1400,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_623, v_635))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_623, v_635))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_627, v_639))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_627, v_639))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _2979 = (4 * quad_3) + cell;
-                    products[_2979] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
+                    int _3066 = (4 * quad_3) + cell;
+                    products[_3066] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
                 }
             }
         }
@@ -1367,20 +1414,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_623, const device ValueWords& v_635, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_1986], threadgroup half4 (&unit_queries)[_2543], thread spvUnsafeArray<float4, _2883>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2073], threadgroup half4 (&unit_queries)[_2630], thread spvUnsafeArray<float4, _2970>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3013;
-    int _3017;
-    if (_3016)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3100;
+    int _3104;
+    if (_3103)
     {
-        _3017 = int(uint(int(gl_LocalInvocationID.x)) / _3025);
+        _3104 = int(uint(int(gl_LocalInvocationID.x)) / _3112);
     }
     else
     {
-        _3017 = 0;
+        _3104 = 0;
     }
-    int slice = _3017;
+    int slice = _3104;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1397,7 +1444,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3076)
+        if (is_coded(param_4) && _3163)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1405,7 +1452,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_623, v_635);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_627, v_639);
             }
         }
         int param_9 = 0;
@@ -1415,31 +1462,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_623, v_635, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_627, v_639, unit_queries, products);
         }
-        int _3167;
+        int _3254;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1447,13 +1494,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3167 = (16 * cell_2) + word;
+                    _3254 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3167 = (4 * word) + cell_2;
+                    _3254 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3167;
+                int at = (own_tile * 64) + _3254;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1475,7 +1522,7 @@ float capped(thread const float& score_1, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_1986], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2618)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2705)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1493,20 +1540,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2618.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2705.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3378;
+    uint4 _3465;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3378 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3465 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3378 = uint4(64512u);
+        _3465 = uint4(64512u);
     }
-    entries = _3378;
+    entries = _3465;
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
     {
@@ -1524,7 +1571,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_623, const device ValueWords& v_635, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_1986], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2618, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3533>& sums, threadgroup half4 (&weights)[_3614])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_627, const device ValueWords& v_639, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2705, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1534,52 +1581,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2618);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2705);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3507 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3507;
+    float4 _3594 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3594;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3540 = (4 * quad_3) + value;
-        sums[_3540] *= shrink;
+        int _3627 = (4 * quad_3) + value;
+        sums[_3627] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3583;
+    float _3670;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3582)
+            if (_3669)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3583 = value_scale(param_8, param_9, v_623, v_635, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3670 = value_scale(param_8, param_9, v_627, v_639, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3583 = largest_scales[own_1];
+                _3670 = largest_scales[own_1];
             }
-            float scale = _3583;
-            bool _3610;
-            if (!_3602)
+            float scale = _3670;
+            bool _3697;
+            if (!_3689)
             {
-                _3610 = int(gl_LocalInvocationID.x) < CELLS;
+                _3697 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3610 = _3602;
+                _3697 = _3689;
             }
-            if (_3610)
+            if (_3697)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = half4(weight * scale);
@@ -1591,64 +1638,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _467 = slab >= part.first_slab;
-    bool _474;
-    if (_467)
+    bool _471 = slab >= part.first_slab;
+    bool _478;
+    if (_471)
     {
-        _474 = slab < part.end_slab;
+        _478 = slab < part.end_slab;
     }
     else
     {
-        _474 = _467;
+        _478 = _471;
     }
-    return _474;
+    return _478;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _479 = part.bits > 0;
-    bool _500;
-    if (_479)
+    bool _483 = part.bits > 0;
+    bool _504;
+    if (_483)
     {
-        bool _490 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _499;
-        if (!_490)
+        bool _494 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _503;
+        if (!_494)
         {
             Part param = part;
             int param_1 = slab;
-            _499 = holds(param, param_1);
+            _503 = holds(param, param_1);
         }
         else
         {
-            _499 = _490;
+            _503 = _494;
         }
-        _500 = _499;
+        _504 = _503;
     }
     else
     {
-        _500 = _479;
+        _504 = _483;
     }
-    return _500;
+    return _504;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_593, const device ValueQuads& v_605)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_597, const device ValueQuads& v_609)
 {
-    uint4 _587;
+    uint4 _591;
     if (side == 0)
     {
-        _587 = v_593.key_quads[(4 * line) + quad_3];
+        _591 = v_597.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _587 = v_605.value_quads[(4 * line) + quad_3];
+        _591 = v_609.value_quads[(4 * line) + quad_3];
     }
-    return _587;
+    return _591;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_593, const device ValueQuads& v_605)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_597, const device ValueQuads& v_609)
 {
     Part param = part;
     int param_1 = slab;
@@ -1658,7 +1705,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_593, v_605);
+    uint4 low = four_words(param_3, param_4, param_5, v_597, v_609);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1668,23 +1715,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_593, v_605);
-    uint4 _799;
+    uint4 top = four_words(param_7, param_8, param_9, v_597, v_609);
+    uint4 _803;
     if (vector > width)
     {
-        _799 = top >> uint4(int4(vector - width));
+        _803 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _799 = top << uint4(int4(width - vector));
+        _803 = top << uint4(int4(width - vector));
     }
-    top = _799;
+    top = _803;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_593, const device ValueQuads& v_605, const device KeyWords& v_623, const device ValueWords& v_635, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1], thread spvUnsafeArray<float4, _3533>& sums, threadgroup half4 (&weights)[_3614])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_597, const device ValueQuads& v_609, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
 {
     int param = 1;
     int param_1 = number;
@@ -1698,7 +1745,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<half4, _3673> short_sums;
+    spvUnsafeArray<half4, _3760> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1718,7 +1765,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_593, v_605);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_597, v_609);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1728,7 +1775,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_623, v_635, v_958);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_627, v_639, v_962);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1748,14 +1795,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _3832 = (4 * quad_5) + value_2;
-            sums[_3832] += float4(short_sums[(4 * quad_5) + value_2]);
+            int _3919 = (4 * quad_5) + value_2;
+            sums[_3919] += float4(short_sums[(4 * quad_5) + value_2]);
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_623, const device ValueWords& v_635, thread spvUnsafeArray<float4, _3533>& sums, threadgroup half4 (&weights)[_3614])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_627, const device ValueWords& v_639, thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1766,28 +1813,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_623, v_635))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_623, v_635))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_627, v_639))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_627, v_639))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _3905 = (4 * quad_3) + value;
-                sums[_3905] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
+                int _3992 = (4 * quad_3) + value;
+                sums[_3992] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_593, const device ValueQuads& v_605, const device KeyWords& v_623, const device ValueWords& v_635, const device Tables& v_958, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[LOOKUP_ENTRIES][1], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3533>& sums, threadgroup half4 (&weights)[_3614])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_597, const device ValueQuads& v_609, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _3936);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _3944);
+    int team = int(uint(int(gl_LocalInvocationID.x)) / _4023);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4031);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _3960 = (team < TEAMS) ? team : items;
-    for (int item = _3960; item < items; item += TEAMS)
+    int _4047 = (team < TEAMS) ? team : items;
+    for (int item = _4047; item < items; item += TEAMS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1807,25 +1854,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_593, v_605, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_593, v_605, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_593, v_605, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_593, v_605, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1833,7 +1880,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_623, v_635, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_627, v_639, sums, weights);
         }
     }
 }
@@ -1874,7 +1921,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1386], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_1986], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3533>& sums, device Scratch& v_4169)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3620>& sums, device Scratch& v_4256)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1884,21 +1931,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4093 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4093;
+        float4 _4180 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4180;
     }
-    float4 _4099;
+    float4 _4186;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4099 = references[quad_3];
+        _4186 = references[quad_3];
     }
     else
     {
-        _4099 = total;
+        _4186 = total;
     }
-    float4 note = _4099;
-    int _4111 = int(gl_LocalInvocationID.x);
-    for (int at = _4111; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4186;
+    int _4198 = int(gl_LocalInvocationID.x);
+    for (int at = _4198; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1917,29 +1964,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4169.scratch[partial + at] = sum[i];
+                v_4256.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4169.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4256.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_958 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1882 [[buffer(3)]], const device Queries& v_2353 [[buffer(4)]], const device Mask& v_2618 [[buffer(5)]], device Scratch& v_4169 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_962 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1969 [[buffer(3)]], const device Queries& v_2440 [[buffer(4)]], const device Mask& v_2705 [[buffer(5)]], device Scratch& v_4256 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_593 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_605 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_623 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_635 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup half2 lookup_entries[LOOKUP_ENTRIES][1];
-    threadgroup float reduce_terms[_1386];
+    const device auto& v_597 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_609 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_627 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_639 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup half2 lookup_entries[_1353];
+    threadgroup float reduce_terms[_1473];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_1986];
-    threadgroup half4 unit_queries[_2543];
+    threadgroup float4 row[_2073];
+    threadgroup half4 unit_queries[_2630];
     threadgroup int seen_in[TILES];
-    threadgroup half4 weights[_3614];
+    threadgroup half4 weights[_3701];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -1951,11 +1998,11 @@ kernel void main0(const device Tables& v_958 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _2883> products;
+    spvUnsafeArray<float4, _2970> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3533> sums;
+    spvUnsafeArray<float4, _3620> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -1966,7 +2013,7 @@ kernel void main0(const device Tables& v_958 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, v_958, gl_LocalInvocationID, channels, v_1882, means, gains, spans);
+        load_basis(param_1, param_2, v_962, gl_LocalInvocationID, channels, v_1969, means, gains, spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -1981,58 +2028,58 @@ kernel void main0(const device Tables& v_958 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4261 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2618, seen_in);
+    uint _4348 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2705, seen_in);
     first_tile = param_3;
-    uint seen = _4261;
+    uint seen = _4348;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_958, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_962, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_958, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2353, offsets, slopes, factors, unit_queries);
-        if (_4272)
+        prepare_queries(param_5, v_962, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2440, offsets, slopes, factors, unit_queries);
+        if (_4359)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_958, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2353, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_962, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2440, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_623, v_635, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_627, v_639, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_623, v_635, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2618, largest_scales, references, totals, sums, weights);
-        if (_4301)
+        weigh(param_11, param_12, param_13, v_627, v_639, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2705, largest_scales, references, totals, sums, weights);
+        if (_4388)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_623, v_635, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2618, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_627, v_639, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2705, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_593, v_605, v_623, v_635, v_958, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4322 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2618, seen_in);
+        uint _4409 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2705, seen_in);
         first_tile = param_19;
-        seen = _4322;
+        seen = _4409;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4169);
-    if (_4328)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4256);
+    if (_4415)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4169);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4256);
     }
 }
