@@ -3,26 +3,15 @@
 
 #extension GL_EXT_shader_16bit_storage : require
 #include "format.glsl"
+#include "written.glsl"
 
-layout(constant_id = 27) const int SIDES = 2;
 // The multiples of a block's RMS that are tried as its scale, which start the tables.
 layout(constant_id = 28) const int CANDIDATES = 1;
 // The most values that pass through a trellis.
 layout(constant_id = 29) const int TRELLIS_WIDTH = 0;
 
-layout(push_constant) uniform Arguments {
-    // By side: the first float of the rows, the floats between tokens, and those between heads.
-    int key_first, key_token_stride, key_head_stride;
-    int value_first, value_token_stride, value_head_stride;
-    int tokens, heads, tiles, tile_lines, key_lines;
-} arguments;
-
-layout(binding = 1) readonly buffer KeyRows { float key_rows[]; };
-layout(binding = 2) readonly buffer ValueRows { float value_rows[]; };
-layout(binding = 4) readonly buffer Cells { ivec2 cells[]; };
-// The store, twice.
+// The store again.
 layout(binding = 5) buffer Words { uint words[]; };
-layout(binding = 6) writeonly buffer Halves { uint16_t halves[]; };
 
 #define Row float
 shared float row[WIDEST];
@@ -188,17 +177,10 @@ void store_symbols(int side, int tile, int cell) {
 }
 
 void encode(int side, int head, int token) {
-    int first = side == KEYS ? arguments.key_first + token * arguments.key_token_stride + head * arguments.key_head_stride
-                             : arguments.value_first + token * arguments.value_token_stride + head * arguments.value_head_stride;
-    FOR_OWN(size_of(side)) { held[own] = side == KEYS ? key_rows[first + at] : value_rows[first + at]; }
-    int number = cells[token].x, stream_cells = arguments.tiles * TILE, cell = number & TILE - 1;
-    int stream = max(number, 0) / stream_cells, in_stream = max(number, 0) % stream_cells;
-    int tile = ((stream * arguments.heads + head) * arguments.tiles + in_stream / TILE) * arguments.tile_lines + side * arguments.key_lines;
+    FOR_OWN(size_of(side)) { held[own] = given(side, head, token, at); }
+    int number = cells[token].x, cell = number & TILE - 1, tile = tile_of(side, head, number);
     if (!is_coded(side)) {
-        FOR_OWN(number < 0 ? 0 : size_of(side)) {
-            int index = side == KEYS ? at * TILE + cell : cell * VALUE_SIZE + at;
-            halves[32 * tile + index] = uint16_t(packHalf2x16(vec2(limited(held[own], LARGEST_HALF), 0.0)));
-        }
+        FOR_OWN(size_of(side)) { store_half(side, head, number, at, held[own]); }
         return;
     }
 
@@ -233,13 +215,7 @@ void encode(int side, int head, int token) {
 }
 
 void main() {
-    int head = int(gl_WorkGroupID.x) / SIDES, token = long_index();
-    if (token >= arguments.tokens) {
-        return;
-    }
-    if (int(gl_WorkGroupID.x) % SIDES == KEYS) {
-        encode(KEYS, head, token);
-    } else {
-        encode(VALUES, head, token);
+    if (long_index() < arguments.tokens) {
+        ON_OWN_SIDE(encode(side, head, long_index()))
     }
 }

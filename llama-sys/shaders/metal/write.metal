@@ -76,59 +76,10 @@ constant int KEY_BLOCKS = CONSTANT_3;
 constant int VALUE_BLOCKS = CONSTANT_16;
 constant int KEY_BLOCK_STARTS = CONSTANT_4;
 constant int VALUE_BLOCK_STARTS = CONSTANT_17;
-constant int KEY_ROUNDS = CONSTANT_7;
-constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _526 = (KEY_SIZE + VALUE_SIZE);
-constant bool _546 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _546 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _548 = CONSTANT_0;
-constant uint _550 = uint(CONSTANT_0);
-constant int THREADS = int(_550 + 0u);
-constant int _552 = (WIDEST + THREADS);
-constant int _553 = (_552 - 1);
-constant int SHARES = (_553 / THREADS);
 
-struct Bases
+struct KeyRows
 {
-    float bases[1];
-};
-
-struct Tables
-{
-    uint tables[1];
-};
-
-constant int KEY_STAGES = CONSTANT_8;
-constant int VALUE_STAGES = CONSTANT_21;
-constant int TRELLIS_WIDTH = CONSTANT_29;
-constant int _1242 = (TRELLIS_WIDTH / 8);
-constant int _1243 = (_1242 * 64);
-constant bool _1244 = (_1243 > 1);
-constant int _1245 = (TRELLIS_WIDTH / 8);
-constant int _1246 = (_1245 * 64);
-constant int _1247 = _1244 ? _1246 : 1;
-constant int CANDIDATES = CONSTANT_28;
-constant int _1411 = (4 * CANDIDATES);
-constant int QUADS = (WIDEST / 4);
-constant int _1413 = (_1411 * QUADS);
-constant int _1427 = (4 * CANDIDATES);
-constant bool _1428 = (KEY_BLOCKS > VALUE_BLOCKS);
-constant int MOST_BLOCKS = _1428 ? KEY_BLOCKS : VALUE_BLOCKS;
-constant int _1430 = (_1427 * MOST_BLOCKS);
-constant int KEY_SCALE_RULE = CONSTANT_6;
-constant int VALUE_SCALE_RULE = CONSTANT_19;
-
-struct Halves
-{
-    ushort halves[1];
-};
-
-constant int KEY_SCALES_LINE = CONSTANT_5;
-constant int VALUE_SCALES_LINE = CONSTANT_18;
-
-struct Words
-{
-    uint words[1];
+    float key_rows[1];
 };
 
 struct Arguments
@@ -146,14 +97,63 @@ struct Arguments
     int key_lines;
 };
 
-struct KeyRows
-{
-    float key_rows[1];
-};
-
 struct ValueRows
 {
     float value_rows[1];
+};
+
+struct Halves
+{
+    ushort halves[1];
+};
+
+constant int KEY_ROUNDS = CONSTANT_7;
+constant int VALUE_ROUNDS = CONSTANT_20;
+constant int _685 = (KEY_SIZE + VALUE_SIZE);
+constant bool _705 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _705 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _707 = CONSTANT_0;
+constant uint _709 = uint(CONSTANT_0);
+constant int THREADS = int(_709 + 0u);
+constant int _711 = (WIDEST + THREADS);
+constant int _712 = (_711 - 1);
+constant int SHARES = (_712 / THREADS);
+
+struct Bases
+{
+    float bases[1];
+};
+
+struct Tables
+{
+    uint tables[1];
+};
+
+constant int KEY_STAGES = CONSTANT_8;
+constant int VALUE_STAGES = CONSTANT_21;
+constant int TRELLIS_WIDTH = CONSTANT_29;
+constant int _1397 = (TRELLIS_WIDTH / 8);
+constant int _1398 = (_1397 * 64);
+constant bool _1399 = (_1398 > 1);
+constant int _1400 = (TRELLIS_WIDTH / 8);
+constant int _1401 = (_1400 * 64);
+constant int _1402 = _1399 ? _1401 : 1;
+constant int CANDIDATES = CONSTANT_28;
+constant int _1565 = (4 * CANDIDATES);
+constant int QUADS = (WIDEST / 4);
+constant int _1567 = (_1565 * QUADS);
+constant int _1581 = (4 * CANDIDATES);
+constant bool _1582 = (KEY_BLOCKS > VALUE_BLOCKS);
+constant int MOST_BLOCKS = _1582 ? KEY_BLOCKS : VALUE_BLOCKS;
+constant int _1584 = (_1581 * MOST_BLOCKS);
+constant int KEY_SCALE_RULE = CONSTANT_6;
+constant int VALUE_SCALE_RULE = CONSTANT_19;
+constant int KEY_SCALES_LINE = CONSTANT_5;
+constant int VALUE_SCALES_LINE = CONSTANT_18;
+
+struct Words
+{
+    uint words[1];
 };
 
 struct Cells
@@ -176,6 +176,29 @@ int size_of(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
+float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_533, constant Arguments& arguments, const device ValueRows& v_559)
+{
+    float _527;
+    if (side == 0)
+    {
+        _527 = v_533.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
+    }
+    else
+    {
+        _527 = v_559.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
+    }
+    return _527;
+}
+
+static inline __attribute__((always_inline))
+int tile_of(thread const int& side, thread const int& head, thread const int& number, constant Arguments& arguments)
+{
+    int tile = max(number, 0) / 64;
+    int stream = tile / arguments.tiles;
+    return (((((stream * (arguments.heads - 1)) + head) * arguments.tiles) + tile) * arguments.tile_lines) + (side * arguments.key_lines);
+}
+
+static inline __attribute__((always_inline))
 bool is_coded(thread const int& side)
 {
     return ((side == 0) ? KEY_PART_0 : VALUE_PART_0) != 0;
@@ -184,25 +207,50 @@ bool is_coded(thread const int& side)
 static inline __attribute__((always_inline))
 float limited(thread const float& x, thread const float& limit)
 {
-    float _486;
+    float _506;
     if (abs(x) <= limit)
     {
-        _486 = x;
+        _506 = x;
     }
     else
     {
-        float _494;
+        float _514;
         if (x < 0.0)
         {
-            _494 = -limit;
+            _514 = -limit;
         }
         else
         {
-            _494 = limit;
+            _514 = limit;
         }
-        _486 = _494;
+        _506 = _514;
     }
-    return _486;
+    return _506;
+}
+
+static inline __attribute__((always_inline))
+void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_642)
+{
+    int cell = number & 63;
+    int _621;
+    if (side == 0)
+    {
+        _621 = (at * 64) + cell;
+    }
+    else
+    {
+        _621 = (cell * VALUE_SIZE) + at;
+    }
+    int index = _621;
+    if (number >= 0)
+    {
+        int param = side;
+        int param_1 = head;
+        int param_2 = number;
+        float param_3 = value;
+        float param_4 = 65504.0;
+        v_642.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+    }
 }
 
 static inline __attribute__((always_inline))
@@ -218,29 +266,29 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_568, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_632)
+void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_727, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_790)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _526) + ((side == 0) ? 0 : KEY_SIZE));
-    int _539 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _539; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _685) + ((side == 0) ? 0 : KEY_SIZE));
+    int _698 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _698; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_568.bases[first + at]);
-            means[own] = v_568.bases[(first + size) + at];
-            gains[own] = v_568.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_727.bases[first + at]);
+            means[own] = v_727.bases[(first + size) + at];
+            gains[own] = v_727.bases[(first + (2 * size)) + at];
         }
     }
-    int _610 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _610; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _768 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _768; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_632.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_790.tables[rotation_table(param_2) + at_1];
         }
     }
 }
@@ -252,14 +300,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_632, threadgroup float (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_790, threadgroup float (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _826 = int(gl_LocalInvocationID.x);
+    int _983 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float, SHARES> sums;
-    int _858;
-    for (int own = 0, at = _826; own < SHARES; own++, at += THREADS)
+    int _1015;
+    for (int own = 0, at = _983; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -269,24 +317,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
                 int other = at + _step;
                 if (transposed)
                 {
-                    _858 = ((3 - _step) * width) + other;
+                    _1015 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _858 = ((3 + _step) * width) + at;
+                    _1015 = ((3 + _step) * width) + at;
                 }
-                int entry = _858;
+                int entry = _1015;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (as_type<float>(v_632.tables[rotation_table(param_1) + entry]) * row[other]);
+                    sums[own] += (as_type<float>(v_790.tables[rotation_table(param_1) + entry]) * row[other]);
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _910 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _910; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1067 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1067; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -299,8 +347,8 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[WIDEST])
 {
-    int _651 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _651; own < SHARES; own++, at += THREADS)
+    int _809 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _809; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -315,9 +363,9 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 static inline __attribute__((always_inline))
 void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[WIDEST])
 {
-    int _704 = int(gl_LocalInvocationID.x);
+    int _862 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _704; own < SHARES; own++, at += THREADS)
+    for (int own = 0, at = _862; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -328,8 +376,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
     }
     for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
     {
-        int _767 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _767; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _924 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _924; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_1 = side;
             if (at_1 < width_of(param_1))
@@ -348,14 +396,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_632, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
+void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_790, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _944 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _944; own < SHARES; own++, at += THREADS)
+    int _1101 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1101; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -374,7 +422,7 @@ void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread s
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_632, row);
+        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_790, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -396,79 +444,79 @@ float4 four_values(thread const int& quad, threadgroup float (&row)[WIDEST])
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _222;
+    int _242;
     if (part == 0)
     {
-        _222 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _242 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _232;
+        int _252;
         if (part == 1)
         {
-            _232 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _252 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _244;
+            int _264;
             if (part == 2)
             {
-                _244 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _264 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _244 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _264 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _232 = _244;
+            _252 = _264;
         }
-        _222 = _232;
+        _242 = _252;
     }
-    int word = _222;
+    int word = _242;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _296 = slab >= part.first_slab;
-    bool _303;
-    if (_296)
+    bool _316 = slab >= part.first_slab;
+    bool _323;
+    if (_316)
     {
-        _303 = slab < part.end_slab;
+        _323 = slab < part.end_slab;
     }
     else
     {
-        _303 = _296;
+        _323 = _316;
     }
-    return _303;
+    return _323;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _308 = part.bits > 0;
-    bool _329;
-    if (_308)
+    bool _328 = part.bits > 0;
+    bool _349;
+    if (_328)
     {
-        bool _319 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _328;
-        if (!_319)
+        bool _339 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _348;
+        if (!_339)
         {
             Part param = part;
             int param_1 = slab;
-            _328 = holds(param, param_1);
+            _348 = holds(param, param_1);
         }
         else
         {
-            _328 = _319;
+            _348 = _339;
         }
-        _329 = _328;
+        _349 = _348;
     }
     else
     {
-        _329 = _308;
+        _349 = _328;
     }
-    return _329;
+    return _349;
 }
 
 static inline __attribute__((always_inline))
@@ -509,7 +557,7 @@ float code_word(thread const int& part, thread const int& word, threadgroup uint
 }
 
 static inline __attribute__((always_inline))
-void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1413])
+void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1567])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -520,25 +568,25 @@ void set_terms(thread const int& quad, thread const float4& terms, threadgroup f
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _391;
+    int _411;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _391 = 0;
+        _411 = 0;
     }
     else
     {
-        _391 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _411 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _391;
+    return _411;
 }
 
 static inline __attribute__((always_inline))
-void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430])
+void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584])
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1459 = int(gl_LocalInvocationID.x);
-    float _1513;
-    for (int item = _1459; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
+    int _1613 = int(gl_LocalInvocationID.x);
+    float _1667;
+    for (int item = _1613; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
     {
         int set = (item >> 2) / ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
         int block = (item >> 2) % ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
@@ -551,13 +599,13 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
             int param_1 = quad / 4;
             if (block_of(param, param_1) == block)
             {
-                _1513 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
+                _1667 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
             }
             else
             {
-                _1513 = 0.0;
+                _1667 = 0.0;
             }
-            float term = _1513;
+            float term = _1667;
             sum += term;
             largest = fast::max(largest, term);
         }
@@ -567,7 +615,7 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1430])
+float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1584])
 {
     return float4(block_terms[4 * block], block_terms[(4 * block) + 1], block_terms[(4 * block) + 2], block_terms[(4 * block) + 3]);
 }
@@ -580,15 +628,15 @@ uint to_bf16(thread const float& x)
 }
 
 static inline __attribute__((always_inline))
-void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _1611 = width_of(param);
-        int _1612 = _1611 / 4;
-        if (quad < _1612)
+        int _1765 = width_of(param);
+        int _1766 = _1765 / 4;
+        if (quad < _1766)
         {
             int param_1 = quad;
             float4 y = four_values(param_1, row);
@@ -617,16 +665,16 @@ void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, 
         float4 terms = terms_of(param_10, block_terms);
         float param_11 = fast::max(terms.w, 1.0000000031710768509710513471353e-30) / 127.0;
         float largest = as_type<float>(to_bf16(param_11) << uint(16));
-        float _1704;
+        float _1858;
         if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) == 0)
         {
-            _1704 = largest;
+            _1858 = largest;
         }
         else
         {
-            _1704 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
+            _1858 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
         }
-        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1704);
+        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1858);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -637,21 +685,21 @@ int nearest(thread const int& side, thread const int& part, thread const int& bi
     int symbol = 0;
     int param = side;
     int param_1 = 0;
-    int _1365 = min(part_of(param, param_1).bits, 5) - 1;
-    for (int bit = _1365; bit >= 0; bit--)
+    int _1520 = min(part_of(param, param_1).bits, 5) - 1;
+    for (int bit = _1520; bit >= 0; bit--)
     {
         int next = symbol + (1 << bit);
-        bool _1380 = bit < bits;
-        bool _1393;
-        if (_1380)
+        bool _1535 = bit < bits;
+        bool _1547;
+        if (_1535)
         {
-            _1393 = y >= thresholds[(part * 32) + next];
+            _1547 = y >= thresholds[(part * 32) + next];
         }
         else
         {
-            _1393 = _1380;
+            _1547 = _1535;
         }
-        symbol = _1393 ? next : symbol;
+        symbol = _1547 ? next : symbol;
     }
     return symbol;
 }
@@ -665,14 +713,14 @@ float2 products(thread const int& part, thread const float4& y, thread const flo
 }
 
 static inline __attribute__((always_inline))
-void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_632, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
+void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_790, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
 {
     int param = side;
     int quads = width_of(param) / 4;
-    float steps = as_type<float>(v_632.tables[CANDIDATES]);
-    int _1733 = int(gl_LocalInvocationID.x);
+    float steps = as_type<float>(v_790.tables[CANDIDATES]);
+    int _1887 = int(gl_LocalInvocationID.x);
     float4 level0;
-    for (int item = _1733; item < (CANDIDATES * quads); item += THREADS)
+    for (int item = _1887; item < (CANDIDATES * quads); item += THREADS)
     {
         int candidate = item / quads;
         int quad = item % quads;
@@ -698,16 +746,16 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             int param_13 = nearest(param_8, param_9, param_10, param_11, thresholds);
             level0[i] = code_word(param_12, param_13, codes);
         }
-        bool _1837;
+        bool _1991;
         if (!bool(part.trellis))
         {
-            _1837 = part.bits == 1;
+            _1991 = part.bits == 1;
         }
         else
         {
-            _1837 = bool(part.trellis);
+            _1991 = bool(part.trellis);
         }
-        bool forbids_search = _1837;
+        bool forbids_search = _1991;
         int param_14 = number;
         float4 param_15 = y;
         float4 param_16 = level0;
@@ -718,22 +766,22 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
     int param_19 = side;
     int param_20 = CANDIDATES;
     reduce_blocks(param_19, param_20, gl_LocalInvocationID, quad_terms, block_terms);
-    bool _1869 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
-    bool _1879;
-    if (_1869)
+    bool _2023 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
+    bool _2033;
+    if (_2023)
     {
         int param_21 = int(gl_LocalInvocationID.x);
-        _1879 = terms_of(param_21, block_terms).w == 0.0;
+        _2033 = terms_of(param_21, block_terms).w == 0.0;
     }
     else
     {
-        _1879 = _1869;
+        _2033 = _2023;
     }
-    if (_1879)
+    if (_2033)
     {
         float best = 0.0;
         float multiple = 1.0;
-        float _1915;
+        float _2069;
         for (int candidate_1 = 0; candidate_1 < CANDIDATES; candidate_1++)
         {
             int param_22 = (candidate_1 * MOST_BLOCKS) + int(gl_LocalInvocationID.x);
@@ -741,17 +789,17 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             float explained = terms.x * (terms.x / terms.y);
             if (explained > best)
             {
-                _1915 = candidates[candidate_1];
+                _2069 = candidates[candidate_1];
             }
             else
             {
-                _1915 = multiple;
+                _2069 = multiple;
             }
-            multiple = _1915;
+            multiple = _2069;
             best = fast::max(best, explained);
         }
-        int _1931 = int(gl_LocalInvocationID.x);
-        ((threadgroup float*)&block_notes[_1931])[1u] *= multiple;
+        int _2085 = int(gl_LocalInvocationID.x);
+        ((threadgroup float*)&block_notes[_2085])[1u] *= multiple;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -776,7 +824,7 @@ float branch_level(thread const int& number, thread const int& symbol, thread co
 }
 
 static inline __attribute__((always_inline))
-void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1247], threadgroup uint (&symbols)[WIDEST])
+void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1402], threadgroup uint (&symbols)[WIDEST])
 {
     int count = 1 << part.bits;
     int first = part.first_slab * 16;
@@ -799,7 +847,7 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     uint choices = 0u;
-    uint _1206;
+    uint _1362;
     for (int _step = 0; _step < steps; _step++)
     {
         if (has_state)
@@ -812,13 +860,13 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
                 float error = path_errors[(((_step & 1) * 64) + (before_1 * count)) + last] + (miss * miss);
                 if (error < least)
                 {
-                    _1206 = uint(before_1);
+                    _1362 = uint(before_1);
                 }
                 else
                 {
-                    _1206 = choice;
+                    _1362 = choice;
                 }
-                choice = _1206;
+                choice = _1362;
                 least = fast::min(least, error);
             }
             path_errors[(((~_step) & 1) * 64) + int(gl_LocalInvocationID.x)] = least;
@@ -837,8 +885,8 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
         {
             state = (path_errors[other] < path_errors[state]) ? other : state;
         }
-        int _1294 = steps - 1;
-        for (int _step_1 = _1294; _step_1 >= 0; _step_1--)
+        int _1449 = steps - 1;
+        for (int _step_1 = _1449; _step_1 >= 0; _step_1--)
         {
             int before_2 = int((path_choices[((_step_1 / 8) * 64) + state] >> uint(4 * (_step_1 & 7))) & 15u);
             symbols[first + _step_1] = uint(state & (count - 1));
@@ -854,12 +902,12 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
 }
 
 static inline __attribute__((always_inline))
-void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1247], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1402], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
-    int _1941 = int(gl_LocalInvocationID.x);
-    int _1986;
-    float _2020;
-    for (int own = 0, at = _1941; own < SHARES; own++, at += THREADS)
+    int _2095 = int(gl_LocalInvocationID.x);
+    int _2140;
+    float _2174;
+    for (int own = 0, at = _2095; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -875,7 +923,7 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
             float y = row[at] / ((threadgroup float*)&block_notes[block_of(param_5, param_6)])[1u];
             if (part.bits == 8)
             {
-                _1986 = int(rint(y)) & 255;
+                _2140 = int(rint(y)) & 255;
             }
             else
             {
@@ -883,30 +931,30 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
                 int param_8 = number;
                 int param_9 = part.bits;
                 float param_10 = y;
-                _1986 = nearest(param_7, param_8, param_9, param_10, thresholds);
+                _2140 = nearest(param_7, param_8, param_9, param_10, thresholds);
             }
-            int symbol = _1986;
+            int symbol = _2140;
             symbols[at] = uint(symbol);
-            bool _2019;
+            bool _2173;
             if (!bool(part.trellis))
             {
-                _2019 = part.bits == 8;
+                _2173 = part.bits == 8;
             }
             else
             {
-                _2019 = bool(part.trellis);
+                _2173 = bool(part.trellis);
             }
-            if (_2019)
+            if (_2173)
             {
-                _2020 = y;
+                _2174 = y;
             }
             else
             {
                 int param_11 = number;
                 int param_12 = symbol;
-                _2020 = code_word(param_11, param_12, codes);
+                _2174 = code_word(param_11, param_12, codes);
             }
-            levels[at] = _2020;
+            levels[at] = _2174;
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -961,26 +1009,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _413 = part.bits == 3;
-    bool _421;
-    if (!_413)
+    bool _433 = part.bits == 3;
+    bool _441;
+    if (!_433)
     {
-        _421 = part.bits == 5;
+        _441 = part.bits == 5;
     }
     else
     {
-        _421 = _413;
+        _441 = _433;
     }
-    int _422;
-    if (_421)
+    int _442;
+    if (_441)
     {
-        _422 = part.bits - 1;
+        _442 = part.bits - 1;
     }
     else
     {
-        _422 = part.bits;
+        _442 = part.bits;
     }
-    return _422;
+    return _442;
 }
 
 static inline __attribute__((always_inline))
@@ -990,31 +1038,31 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2272)
+void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2420)
 {
     int at = (16 * (line + ((vector * width) / 8))) + word;
     int shift = (vector * width) & 7;
     int param = width;
     uint mask = plane_mask(param) & bytes;
-    uint _2279 = atomic_fetch_and_explicit((device atomic_uint*)&v_2272.words[at], ~(mask << uint(shift)), memory_order_relaxed);
-    uint _2287 = atomic_fetch_or_explicit((device atomic_uint*)&v_2272.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
+    uint _2427 = atomic_fetch_and_explicit((device atomic_uint*)&v_2420.words[at], ~(mask << uint(shift)), memory_order_relaxed);
+    uint _2435 = atomic_fetch_or_explicit((device atomic_uint*)&v_2420.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
 }
 
 static inline __attribute__((always_inline))
-void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2272)
+void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2420)
 {
     int together = (side == 0) ? 4 : 1;
     int byte = 8 * (cell / 16);
     int at = together * int(gl_LocalInvocationID.x);
-    int _2339;
-    int _2354;
-    uint _2366;
-    uint _2401;
+    int _2487;
+    int _2502;
+    uint _2514;
+    uint _2549;
     for (;;)
     {
         int param = side;
-        int _2310 = width_of(param);
-        if (at < _2310)
+        int _2458 = width_of(param);
+        if (at < _2458)
         {
             int param_1 = side;
             int param_2 = at / 16;
@@ -1028,47 +1076,47 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
             int width = low_width(param_7);
             if (side == 0)
             {
-                _2339 = (at % 16) + (cell / 16);
+                _2487 = (at % 16) + (cell / 16);
             }
             else
             {
-                _2339 = cell % 16;
+                _2487 = cell % 16;
             }
-            int vector = _2339;
+            int vector = _2487;
             if (side == 0)
             {
-                _2354 = cell % 16;
+                _2502 = cell % 16;
             }
             else
             {
-                _2354 = at % 16;
+                _2502 = at % 16;
             }
-            int word = _2354;
+            int word = _2502;
             if (side == 0)
             {
-                _2366 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
+                _2514 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
             }
             else
             {
-                _2366 = symbols[at] << uint(byte);
+                _2514 = symbols[at] << uint(byte);
             }
-            uint bits = _2366;
+            uint bits = _2514;
             if (side == 0)
             {
-                _2401 = 4294967295u;
+                _2549 = 4294967295u;
             }
             else
             {
-                _2401 = 255u << uint(byte);
+                _2549 = 255u << uint(byte);
             }
-            uint bytes = _2401;
+            uint bytes = _2549;
             int param_8 = line;
             int param_9 = word;
             int param_10 = vector;
             int param_11 = width;
             uint param_12 = bits;
             uint param_13 = bytes;
-            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2272);
+            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2420);
             if (part.bits > width)
             {
                 int param_14 = line + (2 * width);
@@ -1077,7 +1125,7 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
                 int param_17 = 1;
                 uint param_18 = bits >> uint(width);
                 uint param_19 = bytes;
-                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2272);
+                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2420);
             }
             at += (together * THREADS);
             continue;
@@ -1090,15 +1138,15 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
 }
 
 static inline __attribute__((always_inline))
-void store_scales(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], device Halves& v_2226)
+void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_642, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _2104 = width_of(param);
-        int _2105 = _2104 / 4;
-        if (quad < _2105)
+        int _2258 = width_of(param);
+        int _2259 = _2258 / 4;
+        if (quad < _2259)
         {
             float4 level0 = float4(levels[4 * quad], levels[(4 * quad) + 1], levels[(4 * quad) + 2], levels[(4 * quad) + 3]);
             int param_1 = side;
@@ -1127,212 +1175,179 @@ void store_scales(thread const int& side, thread const int& tile, thread const i
         int param_11 = int(gl_LocalInvocationID.x);
         float2 terms = terms_of(param_11, block_terms).xy;
         float2 notes = block_notes[int(gl_LocalInvocationID.x)];
-        float _2184;
+        float _2338;
         if (rule == 0)
         {
-            _2184 = notes.y;
+            _2338 = notes.y;
         }
         else
         {
-            float _2192;
+            float _2346;
             if (rule == 1)
             {
-                _2192 = terms.x / terms.y;
+                _2346 = terms.x / terms.y;
             }
             else
             {
-                float _2203;
+                float _2357;
                 if (rule == 2)
                 {
-                    _2203 = sqrt(notes.x / terms.y);
+                    _2357 = sqrt(notes.x / terms.y);
                 }
                 else
                 {
-                    _2203 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
+                    _2357 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
                 }
-                _2192 = _2203;
+                _2346 = _2357;
             }
-            _2184 = _2192;
+            _2338 = _2346;
         }
-        float scale = _2184;
+        float scale = _2338;
         float param_12 = scale;
-        v_2226.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
+        v_642.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
     }
 }
 
 static inline __attribute__((always_inline))
-void encode(thread const int& side, thread const int& head, thread const int& token, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_568, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_632, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1247], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1413], threadgroup float (&block_terms)[_1430], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Halves& v_2226, device Words& v_2272, constant Arguments& arguments, const device KeyRows& v_2514, const device ValueRows& v_2524, const device Cells& v_2541)
+void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_533, constant Arguments& arguments, const device ValueRows& v_559, device Halves& v_642, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_727, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_790, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1402], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Words& v_2420, const device Cells& v_2637)
 {
-    int _2453;
-    if (side == 0)
-    {
-        _2453 = (arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride);
-    }
-    else
-    {
-        _2453 = (arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride);
-    }
-    int first = _2453;
-    int _2490 = int(gl_LocalInvocationID.x);
-    float _2508;
-    for (int own = 0, at = _2490; own < SHARES; own++, at += THREADS)
+    int _2602 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2602; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < size_of(param))
         {
-            if (side == 0)
-            {
-                _2508 = v_2514.key_rows[first + at];
-            }
-            else
-            {
-                _2508 = v_2524.value_rows[first + at];
-            }
-            held[own] = _2508;
+            int param_1 = side;
+            int param_2 = head;
+            int param_3 = token;
+            int param_4 = at;
+            held[own] = given(param_1, param_2, param_3, param_4, v_533, arguments, v_559);
         }
     }
-    int number = ((device int*)&v_2541.cells[token])[0u];
-    int stream_cells = arguments.tiles * 64;
+    int number = ((device int*)&v_2637.cells[token])[0u];
     int cell = number & 63;
-    int stream = max(number, 0) / stream_cells;
-    int in_stream = max(number, 0) % stream_cells;
-    int tile = (((((stream * arguments.heads) + head) * arguments.tiles) + (in_stream / 64)) * arguments.tile_lines) + (side * arguments.key_lines);
-    int param_1 = side;
-    if (!is_coded(param_1))
+    int param_5 = side;
+    int param_6 = head;
+    int param_7 = number;
+    int tile = tile_of(param_5, param_6, param_7, arguments);
+    int param_8 = side;
+    if (!is_coded(param_8))
     {
-        int _2596 = int(gl_LocalInvocationID.x);
-        int _2607;
-        int _2621;
-        for (int own_1 = 0, at_1 = _2596; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2663 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _2663; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
-            if (number < 0)
+            int param_9 = side;
+            if (at_1 < size_of(param_9))
             {
-                _2607 = 0;
-            }
-            else
-            {
-                int param_2 = side;
-                _2607 = size_of(param_2);
-            }
-            if (at_1 < _2607)
-            {
-                if (side == 0)
-                {
-                    _2621 = (at_1 * 64) + cell;
-                }
-                else
-                {
-                    _2621 = (cell * VALUE_SIZE) + at_1;
-                }
-                int index = _2621;
-                float param_3 = held[own_1];
-                float param_4 = 65504.0;
-                v_2226.halves[(32 * tile) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+                int param_10 = side;
+                int param_11 = head;
+                int param_12 = number;
+                int param_13 = at_1;
+                float param_14 = held[own_1];
+                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_642);
             }
         }
         return;
     }
-    int param_5 = side;
-    int param_6 = head;
-    load_basis(param_5, param_6, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632);
-    for (int first_1 = 0; first_1 < 140; first_1 += THREADS)
+    int param_15 = side;
+    int param_16 = head;
+    load_basis(param_15, param_16, gl_LocalInvocationID, channels, v_727, means, gains, spans, v_790);
+    for (int first = 0; first < 140; first += THREADS)
     {
-        int word = first_1 + int(gl_LocalInvocationID.x);
+        int word = first + int(gl_LocalInvocationID.x);
         int level0 = (((side == 0) ? KEY_TABLE : VALUE_TABLE) + ((word >> 5) * 35)) + (word & 31);
         if (word < 140)
         {
-            codes[word] = v_632.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
+            codes[word] = v_790.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
         }
         if (word < 128)
         {
-            thresholds[word] = 0.5 * (as_type<float>(v_632.tables[level0 - 1]) + as_type<float>(v_632.tables[level0]));
+            thresholds[word] = 0.5 * (as_type<float>(v_790.tables[level0 - 1]) + as_type<float>(v_790.tables[level0]));
         }
     }
     if (int(gl_LocalInvocationID.x) < CANDIDATES)
     {
-        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_632.tables[int(gl_LocalInvocationID.x)]);
+        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_790.tables[int(gl_LocalInvocationID.x)]);
     }
-    int _2738 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, at_2 = _2738; own_2 < SHARES; own_2++, at_2 += THREADS)
+    int _2780 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, at_2 = _2780; own_2 < SHARES; own_2++, at_2 += THREADS)
     {
-        int param_7 = side;
-        if (at_2 < size_of(param_7))
+        int param_17 = side;
+        if (at_2 < size_of(param_17))
         {
             row[at_2] = held[own_2];
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2766 = int(gl_LocalInvocationID.x);
-    for (int own_3 = 0, at_3 = _2766; own_3 < SHARES; own_3++, at_3 += THREADS)
+    int _2808 = int(gl_LocalInvocationID.x);
+    for (int own_3 = 0, at_3 = _2808; own_3 < SHARES; own_3++, at_3 += THREADS)
     {
-        int param_8 = side;
-        if (at_3 < size_of(param_8))
+        int param_18 = side;
+        if (at_3 < size_of(param_18))
         {
-            float param_9 = (row[channels[own_3]] - means[own_3]) * gains[own_3];
-            float param_10 = 999999995904.0;
-            held[own_3] = limited(param_9, param_10);
+            float param_19 = (row[channels[own_3]] - means[own_3]) * gains[own_3];
+            float param_20 = 999999995904.0;
+            held[own_3] = limited(param_19, param_20);
         }
     }
-    int param_11 = side;
-    rotate(param_11, gl_LocalInvocationID, spans, v_632, row, held);
-    int param_12 = side;
-    measure_blocks(param_12, gl_LocalInvocationID, row, codes, quad_terms, block_terms, block_notes);
+    int param_21 = side;
+    rotate(param_21, gl_LocalInvocationID, spans, v_790, row, held);
+    int param_22 = side;
+    measure_blocks(param_22, gl_LocalInvocationID, row, codes, quad_terms, block_terms, block_notes);
     if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) != 0)
     {
-        int param_13 = side;
-        search_scales(param_13, gl_LocalInvocationID, v_632, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
+        int param_23 = side;
+        search_scales(param_23, gl_LocalInvocationID, v_790, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
     }
-    int param_14 = side;
-    choose_symbols(param_14, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
+    int param_24 = side;
+    choose_symbols(param_24, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
     if (number >= 0)
     {
-        int param_15 = side;
-        int param_16 = tile;
-        int param_17 = cell;
-        store_symbols(param_15, param_16, param_17, gl_LocalInvocationID, symbols, v_2272);
-        int param_18 = side;
-        int param_19 = tile;
-        int param_20 = cell;
-        store_scales(param_18, param_19, param_20, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes, v_2226);
+        int param_25 = side;
+        int param_26 = tile;
+        int param_27 = cell;
+        store_symbols(param_25, param_26, param_27, gl_LocalInvocationID, symbols, v_2420);
+        int param_28 = side;
+        int param_29 = tile;
+        int param_30 = cell;
+        store_scales(param_28, param_29, param_30, v_642, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes);
     }
 }
 
-kernel void main0(const device Tables& v_632 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyRows& v_2514 [[buffer(1)]], const device ValueRows& v_2524 [[buffer(2)]], const device Bases& v_568 [[buffer(3)]], const device Cells& v_2541 [[buffer(4)]], device Words& v_2272 [[buffer(5)]], device Halves& v_2226 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_790 [[buffer(0)]], const device KeyRows& v_533 [[buffer(1)]], const device ValueRows& v_559 [[buffer(2)]], const device Bases& v_727 [[buffer(3)]], const device Cells& v_2637 [[buffer(4)]], device Words& v_2420 [[buffer(5)]], device Halves& v_642 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float row[WIDEST];
     threadgroup uint codes[140];
     threadgroup float path_errors[128];
     threadgroup float levels[WIDEST];
-    threadgroup uint path_choices[_1247];
+    threadgroup uint path_choices[_1402];
     threadgroup uint symbols[WIDEST];
     threadgroup float thresholds[128];
-    threadgroup float quad_terms[_1413];
-    threadgroup float block_terms[_1430];
+    threadgroup float quad_terms[_1567];
+    threadgroup float block_terms[_1584];
     threadgroup float2 block_notes[MOST_BLOCKS];
     threadgroup float candidates[CANDIDATES];
-    int head = int(gl_WorkGroupID.x) / SIDES;
-    int token = long_index(gl_WorkGroupID, gl_NumWorkGroups);
     spvUnsafeArray<int, SHARES> channels;
     spvUnsafeArray<float, SHARES> means;
     spvUnsafeArray<float, SHARES> gains;
     spvUnsafeArray<uint, SHARES> spans;
     spvUnsafeArray<float, SHARES> held;
-    if (token >= arguments.tokens)
+    if (long_index(gl_WorkGroupID, gl_NumWorkGroups) < arguments.tokens)
     {
-        return;
-    }
-    if ((int(gl_WorkGroupID.x) % SIDES) == 0)
-    {
-        int param = 0;
-        int param_1 = head;
-        int param_2 = token;
-        encode(param, param_1, param_2, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2226, v_2272, arguments, v_2514, v_2524, v_2541);
-    }
-    else
-    {
-        int param_3 = 1;
-        int param_4 = head;
-        int param_5 = token;
-        encode(param_3, param_4, param_5, gl_LocalInvocationID, channels, v_568, means, gains, spans, v_632, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2226, v_2272, arguments, v_2514, v_2524, v_2541);
+        int head = int(gl_WorkGroupID.x) / SIDES;
+        if ((int(gl_WorkGroupID.x) % SIDES) == 0)
+        {
+            int param = 0;
+            int param_1 = head;
+            int param_2 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
+            encode(param, param_1, param_2, v_533, arguments, v_559, v_642, gl_LocalInvocationID, channels, v_727, means, gains, spans, v_790, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2420, v_2637);
+        }
+        else
+        {
+            int param_3 = 1;
+            int param_4 = head;
+            int param_5 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
+            encode(param_3, param_4, param_5, v_533, arguments, v_559, v_642, gl_LocalInvocationID, channels, v_727, means, gains, spans, v_790, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2420, v_2637);
+        }
     }
 }

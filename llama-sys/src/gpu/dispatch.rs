@@ -12,6 +12,7 @@ macro_rules! with_kernels {
     ($receiver:ident) => {
         $receiver! {
             Write "write"
+            Copy "copy"
             Clear "clear"
             Expand "expand"
             Attend "attend"

@@ -35,7 +35,7 @@ unsafe extern "C" fn source(name: *const c_char) -> lrs_text {
     }
     // SAFETY: the name comes from one of our dispatches.
     let name = unsafe { CStr::from_ptr(name) }.to_str();
-    let text = one_of!(name, "write" "clear" "expand" "attend" "attend_half" "merge");
+    let text = one_of!(name, "write" "copy" "clear" "expand" "attend" "attend_half" "merge");
     lrs_text {
         data: text.as_ptr().cast(),
         size: text.len(),

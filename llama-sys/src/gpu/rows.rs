@@ -7,6 +7,8 @@ use crate::kv::{Expand, Failure, Write};
 use crate::*;
 
 const THREADS: usize = 128;
+/// Their halves in one channel of a tile's keys fill 32 bytes.
+const MANY_TOKENS: usize = 16;
 
 /// The longest part that has a trellis.
 fn trellis_width(format: &ShaderFormat) -> usize {
@@ -55,11 +57,11 @@ impl Plan<'_> {
         ];
         let (candidates, trellis) = (ShaderFormat::CANDIDATES, trellis_width(format));
         let blocks = format.blocks(Side::Keys).max(format.blocks(Side::Values));
-        self.add(Dispatch {
+        let write = Dispatch {
             kernel: Kernel::Write,
             format,
             // Few rows are a matter of latency, and many of instructions. A trellis needs 64.
-            threads: if tokens < 16 { THREADS } else { THREADS / 2 },
+            threads: if tokens < MANY_TOKENS { THREADS } else { super::lab("WT", 64) },
             constants: &[sides, candidates, trellis],
             tensors: [
                 node.rows[0],
@@ -75,6 +77,17 @@ impl Plan<'_> {
                 + (8 + 16 * candidates) * blocks
                 + 32 * trellis
                 + 1700,
+        };
+        if tokens < MANY_TOKENS || shape.layouts().any(|layout| layout.packing.is_some()) {
+            return self.add(write);
+        }
+        self.add(Dispatch {
+            kernel: Kernel::Copy,
+            threads: THREADS,
+            constants: &[sides, MANY_TOKENS],
+            grid: long_grid(shape.heads * sides, tokens.div_ceil(MANY_TOKENS)),
+            shared_bytes: 0,
+            ..write
         })
     }
 
