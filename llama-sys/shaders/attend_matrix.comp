@@ -1,5 +1,5 @@
 #version 450
-// Attention of many rows over one split of the tiles that `unpack.comp` left, on cooperative matrices.
+// Attention of many rows over one split of unpacked tiles, on cooperative matrices.
 // Subgroups never wait for one another. Each has M tokens of one head.
 //
 // Which elements of a matrix a thread holds is not known, so work along rows goes through shared
@@ -12,14 +12,13 @@
 #extension GL_KHR_shader_subgroup_vote : require
 #include "format.glsl"
 #include "segment.glsl"
+#include "squares.glsl"
 #include "summary.glsl"
 
 layout(constant_id = 27) const int SUBGROUPS = 4;
 layout(constant_id = 28) const int M = 16;
 layout(constant_id = 29) const int N = 16;
 layout(constant_id = 30) const int K = 16;
-// Whether `fragments.glsl` holds, which gives two shortcuts.
-layout(constant_id = 31) const int FRAGMENTS = 0;
 
 // Views of scratch. Drivers index a buffer more slowly once matrices are loaded from it.
 layout(binding = 1) readonly buffer Unpacked { uvec4 unpacked[]; };
@@ -28,7 +27,6 @@ layout(binding = 2) readonly buffer Touched { uint unpacked_words[]; };
 layout(binding = 3) readonly buffer Prepared { uvec4 prepared[]; };
 layout(binding = 3) readonly buffer PreparedWords { uint prepared_words[]; };
 layout(binding = 6) buffer Scratch { float scratch[]; };
-layout(binding = 5) readonly buffer Mask { uvec4 mask[]; };
 
 #define Left coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
 #define Right coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
@@ -39,7 +37,6 @@ layout(binding = 5) readonly buffer Mask { uvec4 mask[]; };
 #define BY_ROW gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMN gl_CooperativeMatrixLayoutColumnMajor
 #define FOR_ELEMENTS [[unroll]] for (int i = 0; i < reference.length(); i++)
-#define FOR_EACH(name, count) [[unroll]] for (int name = 0; name < (count); name++)
 
 const float HEADROOM = 8.0;
 const int LANES = THREADS / SUBGROUPS;
@@ -66,8 +63,7 @@ void subgroup_barrier() {
 }
 
 // The matrix that starts at row `k` and column `n` of a square.
-Right load_right(int tile, int square, int k, int n) {
-    int first = 4 * tile + 32 * square;
+Right load_right(int first, int k, int n) {
     if (FRAGMENTS != 0) {
         uvec4 both = fragments[first + lane];
         return right_of(four_halves(n == 0 ? both.xy : both.zw));
@@ -124,7 +120,7 @@ void score(int tile) {
     FOR_EACH(n, TILE / N) { scores[n] = Floats(0.0); }
     FOR_EACH(k, KEY_WIDTH / K) {
         FOR_EACH(n, TILE / N) {
-            Right keys = load_right(tile, k * K / 16 * 4 + n * N / 16, k * K % 16, n * N % 16);
+            Right keys = load_right(square_at(tile, KEYS, k * K / 16, n * N / 16), k * K % 16, n * N % 16);
             scores[n] = coopMatMulAdd(queries[k], keys, scores[n]);
         }
     }
@@ -138,8 +134,8 @@ void cap() {
 
 void add_mask(int tile) {
     FOR_EACH(turn, M * TILE / 8 / LANES) {
-        int item = turn * LANES + lane, row = item >> 3, token = min(block * M + row, arguments.tokens - 1);
-        desks[desk + row * DESK_STRIDE + (item & 7)] = mask[(mask_row(stream, token) + tile * TILE) / 8 + (item & 7)];
+        int item = turn * LANES + lane, row = item >> 3;
+        desks[desk + row * DESK_STRIDE + (item & 7)] = eight_entries(stream, block * M + row, tile, item & 7);
     }
     subgroup_barrier();
     float slope = slope_of(head);
@@ -191,7 +187,7 @@ void weigh() {
 
 void add_values(int tile) {
     FOR_EACH(k, TILE / K) FOR_EACH(n, VALUE_SIZE / N) {
-        Right values = load_right(tile, (KEY_SLABS + n * N / 16) * 4 + k * K / 16, k * K % 16, n * N % 16);
+        Right values = load_right(square_at(tile, VALUES, n * N / 16, k * K / 16), k * K % 16, n * N % 16);
         sums[n] = coopMatMulAdd(weights[k], values, sums[n]);
     }
 }

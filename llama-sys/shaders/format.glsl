@@ -40,6 +40,8 @@ layout(constant_id = 26) const int VALUE_PART_3 = 0;
 
 layout(binding = 0) readonly buffer Tables { uint tables[]; };
 
+#define FOR_EACH(name, count) [[unroll]] for (int name = 0; name < (count); name++)
+
 // Forms that are allowed in the length of an array.
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define CEILING(a, b) (((a) + (b) - 1) / (b))

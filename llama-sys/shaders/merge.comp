@@ -46,15 +46,18 @@ void main() {
     int number = (stream * arguments.heads + head) * arguments.padded_tokens + index % arguments.tokens;
     int first = (arguments.partial_first + number * arguments.partial_stride) / 4;
     float sink = arguments.has_sinks != 0 ? max(sinks[head] * LOG2_E, NO_SCORE) : NO_SCORE, reference = sink;
-    [[dont_unroll]] for (int partial = thread; partial < arguments.partials; partial += THREADS) {
+    // A lone team's threads each see every partial, and need not tell one another.
+    [[dont_unroll]] for (int partial = TEAMS > 1 ? thread : 0; partial < arguments.partials; partial += TEAMS > 1 ? THREADS : 1) {
         reference = max(reference, scratch[first + partial * (COLUMNS + 1) + COLUMNS].x);
     }
-    reference = max_of_threads(vec4(reference)).x;
+    if (TEAMS > 1) {
+        reference = max_of_threads(vec4(reference)).x;
+    }
 
     int team = thread / COLUMNS, column = thread % COLUMNS;
     vec4 coded_sum = vec4(0.0), plain_sum = vec4(0.0);
     vec2 totals = vec2(0.0);
-    for (int partial = team < TEAMS ? team : arguments.partials; partial < arguments.partials; partial += TEAMS) {
+    for (int partial = TEAMS == 1 ? 0 : team < TEAMS ? team : arguments.partials; partial < arguments.partials; partial += TEAMS) {
         vec4 sum = scratch[first + partial * (COLUMNS + 1) + column], notes = scratch[first + partial * (COLUMNS + 1) + COLUMNS];
         vec2 weights = exp2(notes.x - reference) * (partial < arguments.coded ? vec2(1.0, 0.0) : vec2(0.0, 1.0));
         coded_sum += sum * weights.x;
@@ -65,7 +68,11 @@ void main() {
         team_sums[4 * thread + i] = coded_sum[i];
         team_sums[4 * (THREADS + thread) + i] = plain_sum[i];
     }
-    totals = sum_of_threads(vec4(column == 0 ? totals : vec2(0.0), 0.0, 0.0)).xy;
+    if (TEAMS > 1) {
+        totals = sum_of_threads(vec4(column == 0 ? totals : vec2(0.0), 0.0, 0.0)).xy;
+    } else {
+        barrier();
+    }
     float total = totals.x + totals.y + (arguments.has_sinks != 0 ? exp2(sink - reference) : 0.0);
 
     if (is_coded(VALUES)) {

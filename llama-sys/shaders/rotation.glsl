@@ -14,6 +14,10 @@ float means[SHARES];
 float gains[SHARES];
 // For each of two rounds of Hadamard transforms, 16 bits: a sign, the stages, the span's first slab.
 uint spans[SHARES];
+// The same for each four positions, which one thread takes through two stages at once.
+const int QUAD_SHARES = CEILING(WIDEST / 4, THREADS);
+#define FOR_OWN_QUADS(count) [[unroll]] for (int own = 0, quad = thread; own < QUAD_SHARES; own++, quad += THREADS) if (quad < (count) / 4)
+uint quad_spans[QUAD_SHARES];
 
 const int REACH = 3;
 
@@ -31,6 +35,9 @@ void load_basis(int side, int head) {
     FOR_OWN(width_of(side)) {
         spans[own] = tables[rotation_table(side) + at];
     }
+    FOR_OWN_QUADS(width_of(side)) {
+        quad_spans[own] = tables[rotation_table(side) + 4 * quad];
+    }
 }
 
 void multiply_signs(int side, int round) {
@@ -41,19 +48,29 @@ void multiply_signs(int side, int round) {
     barrier();
 }
 
-void butterflies(int side, int round) {
-    // The distances at which each position is the lower of a pair.
-    int lower[SHARES];
-    FOR_OWN(width_of(side)) {
-        int span = int(spans[own] >> 16 * round);
-        lower[own] = ~(at - (span >> 5 & 63) * SLAB) & (1 << (span >> 1 & 15)) - 1;
+// Stages `stage` and the next of one span, as far as it has them.
+void two_stages(int stage, int stages, int first, int quad) {
+    int distance = 1 << min(stage, stages - 2), at = first + (quad & distance - 1) + 4 * (quad & -distance);
+    Row a = row[at], b = row[at + distance], c = row[at + 2 * distance], d = row[at + 3 * distance];
+    if (stage + 1 < stages) {
+        Row low = a + b, high = c + d;
+        b = a - b;
+        d = c - d;
+        a = low;
+        c = high;
     }
-    for (int distance = 1; distance < 1 << OF_SIDE(STAGES); distance *= 2) {
-        FOR_OWN(width_of(side)) {
-            if ((lower[own] & distance) != 0) {
-                Row low = row[at], high = row[at + distance];
-                row[at] = low + high;
-                row[at + distance] = low - high;
+    row[at] = a + c;
+    row[at + distance] = b + d;
+    row[at + 2 * distance] = a - c;
+    row[at + 3 * distance] = b - d;
+}
+
+void butterflies(int side, int round) {
+    for (int stage = 0; stage < OF_SIDE(STAGES); stage += 2) {
+        FOR_OWN_QUADS(width_of(side)) {
+            int span = int(quad_spans[own] >> 16 * round), stages = span >> 1 & 15, first = (span >> 5 & 63) * SLAB;
+            if (stage < stages) {
+                two_stages(stage, stages, first, quad - first / 4);
             }
         }
         barrier();

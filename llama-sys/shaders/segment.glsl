@@ -18,9 +18,10 @@ layout(push_constant) uniform Arguments {
     // In words of scratch: the first row's first partial, and the distance between rows.
     int partial_first, partial_stride;
     float scale, softcap, max_bias;
-    // For `attend_matrix.comp`: three places in words of scratch, and the tiles that are unpacked.
+    // For `attend_matrix.comp`: three places in words of scratch, the tiles before the exact copies,
+    // and those that are unpacked.
     int prepared_first, offset_first, summary_first;
-    int first_tile, end_tile;
+    int cache_tiles, first_tile, end_tile;
 } arguments;
 
 const float LOG2_E = 1.44269504;

@@ -7,7 +7,6 @@
 
 layout(constant_id = 27) const int BLOCK_TOKENS = 16;
 
-layout(binding = 5) readonly buffer Mask { uvec4 mask[]; };
 layout(binding = 6) writeonly buffer Scratch { uint scratch[]; };
 
 shared uint summary;
@@ -21,8 +20,7 @@ void main() {
     if (run * RUN + tile < arguments.tiles) {
         uvec4 shown = uvec4(0u), added = uvec4(0u);
         [[unroll]] for (int i = 0; i < BLOCK_TOKENS; i++) {
-            int token = min(block * BLOCK_TOKENS + i, arguments.tokens - 1);
-            uvec4 entries = mask[(mask_row(stream, token) + run * RUN * TILE) / 8 + thread];
+            uvec4 entries = eight_entries(stream, block * BLOCK_TOKENS + i, run * RUN + tile, thread & 7);
             shown |= entries ^ HIDDEN_PAIR;
             added |= entries;
         }

@@ -1,9 +1,5 @@
 #version 450
-// Turns one tile of one head into halves for `attend_matrix.comp`. Rows stay rotated.
-//
-// The result is a square for each slab and each 16 cells, keys first. A square is 16 columns of 16
-// halves: a column is a cell for keys, and a value for values. With FRAGMENTS it is instead what each
-// thread holds of its two Right matrices, as `fragments.glsl` describes.
+// Unpacks one tile of one head of the cache for `attend_matrix.comp`. The sources are its two sides.
 
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #define real float16_t
@@ -13,21 +9,9 @@
 #include "format.glsl"
 #include "tile.glsl"
 #include "lookup.glsl"
+#include "unpacking.glsl"
 
-layout(constant_id = 36) const int FRAGMENTS = 0;
-
-layout(push_constant) uniform Arguments {
-    // For each side, and then the result: the first line, the lines of a tile, and the tiles of a head.
-    int key_first, key_tile_lines, key_tiles;
-    int value_first, value_tile_lines, value_tiles;
-    int result_first, result_tile_lines, result_tiles;
-} arguments;
-
-layout(binding = 6) writeonly buffer Words { uint words[]; };
 layout(binding = 6) writeonly buffer Quads { uvec4 quads[]; };
-
-#define FOR_EACH(name, count) [[unroll]] for (int name = 0; name < (count); name++)
-#define LINE_OF(name) (arguments.name##_first + (int(gl_WorkGroupID.x) * arguments.name##_tiles + int(gl_WorkGroupID.y)) * arguments.name##_tile_lines)
 
 // Levels are below 4, so their products with scales fit a half.
 const float LARGEST_SCALE = LARGEST_HALF / 4.0;
@@ -62,9 +46,9 @@ void unpack(int side, int tile) {
         uvec4 pairs[4];
         FOR_EACH(square, 4) FOR_EACH(i, 4) { pairs[square][i] = packFloat2x16(f16vec2(half_at(side, tile, square, 2 * i), half_at(side, tile, square, 2 * i + 1))); }
         FOR_EACH(square, 4) {
-            int first = 4 * LINE_OF(result) + 32 * (4 * (side * KEY_SLABS + slab) + square);
+            int first = square_at(LINE_OF(result, int(gl_WorkGroupID.y)), side, slab, square);
             if (FRAGMENTS != 0) {
-                FOR_EACH(i, 4) { words[4 * (first + 4 * (column & 7) + i) + 2 * (column >> 3) + upper] = pairs[square][i]; }
+                FOR_EACH(i, 4) { words[4 * first + word_in_square(column, 4 * upper + i)] = pairs[square][i]; }
             } else {
                 quads[first + (item & 31)] = pairs[square];
             }
@@ -75,6 +59,6 @@ void unpack(int side, int tile) {
 void main() {
     fill_lookups();
     barrier();
-    unpack(KEYS, LINE_OF(key));
-    unpack(VALUES, LINE_OF(value));
+    unpack(KEYS, LINE_OF(one, int(gl_WorkGroupID.y)));
+    unpack(VALUES, LINE_OF(other, int(gl_WorkGroupID.y)));
 }

@@ -42,7 +42,7 @@ pub const LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY: u32 = 1;
 pub const LLAMA_STATE_SEQ_FLAGS_ON_DEVICE: u32 = 2;
 pub const LLAMA_DRY_MAX_SEQ_BREAKERS: u32 = 64;
 pub const LRS_GPU_CONSTANTS: u32 = 40;
-pub const LRS_GPU_ARGUMENTS: u32 = 28;
+pub const LRS_GPU_ARGUMENTS: u32 = 32;
 pub const LRS_GPU_BINDINGS: u32 = 6;
 pub const LRS_NODE_MARK: u32 = 1819439979;
 pub const LRS_NODE_MARK_INDEX: u32 = 6;
@@ -6521,7 +6521,7 @@ pub struct lrs_gpu_dispatch {
     pub tables: *const u32,
     pub table_words: usize,
     pub bindings: [lrs_gpu_binding; 6usize],
-    pub arguments: [u32; 28usize],
+    pub arguments: [u32; 32usize],
     pub grid: [u32; 3usize],
     pub waits: bool,
 }

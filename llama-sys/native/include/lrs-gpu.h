@@ -8,7 +8,7 @@ extern "C" {
 #endif
 
 #define LRS_GPU_CONSTANTS 40
-#define LRS_GPU_ARGUMENTS 28
+#define LRS_GPU_ARGUMENTS 32
 #define LRS_GPU_BINDINGS 6
 
 // What a device offers.

@@ -8,24 +8,24 @@
 namespace {
 
 // Our caches hold whole tiles, and compilers vectorize a loop of a known length.
-constexpr size_t TILE = 64;
+constexpr int TILE = 64;
 
-bool hides(const llama_kv_cells & cells, size_t cell, llama_pos token) {
+bool hides(const llama_kv_cells & cells, int cell, llama_pos token) {
     return cells.is_empty(cell) || cells.pos_get(cell) > token;
 }
 
 // What the earliest token sees, all do.
-void fill_stream(const llama_kv_cells & cells, const llama_pos * tokens, size_t count, size_t length, ggml_fp16_t * rows) {
+void fill_stream(const llama_kv_cells & cells, const llama_pos * tokens, size_t count, int length, ggml_fp16_t * rows) {
     constexpr ggml_fp16_t minus_infinity = 0xfc00;
     const llama_pos earliest = *std::min_element(tokens, tokens + count);
     std::fill_n(rows, count * length, 0);
-    for (size_t first = 0; first < length; first += TILE) {
+    for (int first = 0; first < length; first += TILE) {
         uint32_t hidden = 0;
-        for (size_t i = 0; i < TILE; i++) {
+        for (int i = 0; i < TILE; i++) {
             hidden += hides(cells, first + i, earliest);
         }
         for (size_t token = 0; hidden > 0 && token < count; token++) {
-            for (size_t i = 0; i < TILE; i++) {
+            for (int i = 0; i < TILE; i++) {
                 rows[token * length + first + i] = hides(cells, first + i, tokens[token]) ? minus_infinity : 0;
             }
         }

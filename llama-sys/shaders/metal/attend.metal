@@ -135,14 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
-constant uint _1191 = CONSTANT_0;
-constant uint _1194 = uint(CONSTANT_0);
-constant int THREADS = int(_1194 + 0u);
-constant int _1196 = (THREADS - 1);
+constant uint _1197 = CONSTANT_0;
+constant uint _1200 = uint(CONSTANT_0);
+constant int THREADS = int(_1200 + 0u);
+constant int _1202 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant int _1349 = (LOOKUP_ENTRIES * 1);
-constant int _1468 = (4 * THREADS);
-constant int _1505 = (4 * THREADS);
+constant int _1355 = (LOOKUP_ENTRIES * 1);
+constant int _1474 = (4 * THREADS);
+constant int _1511 = (4 * THREADS);
 
 struct Arguments
 {
@@ -172,38 +172,43 @@ struct Arguments
     int prepared_first;
     int offset_first;
     int summary_first;
+    int cache_tiles;
     int first_tile;
     int end_tile;
 };
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1799 = (uint(QUADS) + 0u);
+constant uint _1805 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1823 = (GROUP % 4);
-constant bool _1824 = (_1823 == 0);
-constant uint _1831 = (uint(GROUP) + 0u);
-constant uint _1847 = (uint(GROUP) + 0u);
+constant int _1829 = (GROUP % 4);
+constant bool _1830 = (_1829 == 0);
+constant uint _1837 = (uint(GROUP) + 0u);
+constant uint _1853 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1928 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1946 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1946 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1948 = (WIDEST + THREADS);
-constant int _1949 = (_1948 - 1);
-constant int SHARES = (_1949 / THREADS);
+constant int _1934 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1952 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1952 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1954 = (WIDEST + THREADS);
+constant int _1955 = (_1954 - 1);
+constant int SHARES = (_1955 / THREADS);
 
 struct Bases
 {
     float bases[1];
 };
 
-constant int _2063 = (4 * THREADS);
-constant int _2064 = (_2063 * QUADS);
-constant bool _2065 = (KEY_WIDTH > _2064);
-constant int _2066 = (4 * THREADS);
-constant int _2067 = (_2066 * QUADS);
-constant int _2068 = _2065 ? KEY_WIDTH : _2067;
+constant int _2054 = (WIDEST / 4);
+constant int _2055 = (_2054 + THREADS);
+constant int _2056 = (_2055 - 1);
+constant int QUAD_SHARES = (_2056 / THREADS);
+constant int _2110 = (4 * THREADS);
+constant int _2111 = (_2110 * QUADS);
+constant bool _2112 = (KEY_WIDTH > _2111);
+constant int _2113 = (4 * THREADS);
+constant int _2114 = (_2113 * QUADS);
+constant int _2115 = _2112 ? KEY_WIDTH : _2114;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -212,40 +217,40 @@ struct Queries
     float queries[1];
 };
 
-constant int _2625 = (QUADS * KEY_WIDTH);
+constant int _2721 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2674 = (QUADS - 1);
+constant int _2770 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2793 = (16 * TILES);
-constant int SLICES = (THREADS / _2793);
-constant int _2795 = (SLICES - 1);
-constant int _2825 = (QUADS * 4);
-constant bool _2931 = (KEY_BLOCKS > 1);
-constant int _2959 = (QUADS * 4);
-constant int _3087 = (TILES - 1);
-constant bool _3090 = (SLICES > 1);
-constant int _3098 = (16 * TILES);
-constant uint _3099 = (uint(_3098) + 0u);
-constant bool _3150 = (KEY_BLOCKS == 1);
+constant int _2889 = (16 * TILES);
+constant int SLICES = (THREADS / _2889);
+constant int _2891 = (SLICES - 1);
+constant int _2921 = (QUADS * 4);
+constant bool _3027 = (KEY_BLOCKS > 1);
+constant int _3055 = (QUADS * 4);
+constant int _3183 = (TILES - 1);
+constant bool _3186 = (SLICES > 1);
+constant int _3194 = (16 * TILES);
+constant uint _3195 = (uint(_3194) + 0u);
+constant bool _3246 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3284 = (CELLS - 1);
-constant int _3346 = (CELLS + THREADS);
-constant int _3347 = (_3346 - 1);
-constant int OWN_CELLS = (_3347 / THREADS);
-constant int _3607 = (QUADS * 4);
-constant bool _3656 = (VALUE_BLOCKS > 1);
-constant bool _3676 = (CELLS >= THREADS);
-constant int _3687 = (QUADS * VALUE_BLOCKS);
-constant int _3688 = (_3687 * CELLS);
-constant int _3746 = (QUADS * 4);
+constant int _3380 = (CELLS - 1);
+constant int _3442 = (CELLS + THREADS);
+constant int _3443 = (_3442 - 1);
+constant int OWN_CELLS = (_3443 / THREADS);
+constant int _3703 = (QUADS * 4);
+constant bool _3752 = (VALUE_BLOCKS > 1);
+constant bool _3772 = (CELLS >= THREADS);
+constant int _3783 = (QUADS * VALUE_BLOCKS);
+constant int _3784 = (_3783 * CELLS);
+constant int _3842 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4007 = (uint(COLUMNS) + 0u);
-constant uint _4015 = (uint(COLUMNS) + 0u);
+constant uint _4103 = (uint(COLUMNS) + 0u);
+constant uint _4111 = (uint(COLUMNS) + 0u);
 constant int TEAMS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -253,11 +258,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4343 = (QUADS > 1);
+constant bool _4439 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4372 = (QUADS > 1);
+constant bool _4468 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4399 = (QUADS > 1);
+constant bool _4495 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -294,29 +299,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_960, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1964, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
+void load_basis(thread const int& side, thread const int& head, const device Tables& v_966, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1970, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1928) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1939 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1939; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1934) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1945 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1945; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1964.bases[first + at]);
-            means[own] = v_1964.bases[(first + size) + at];
-            gains[own] = v_1964.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_1970.bases[first + at]);
+            means[own] = v_1970.bases[(first + size) + at];
+            gains[own] = v_1970.bases[(first + (2 * size)) + at];
         }
     }
-    int _2005 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2005; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2011 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2011; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_960.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_966.tables[rotation_table(param_2) + at_1];
+        }
+    }
+    int _2047 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad_3 = _2047; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
+    {
+        int param_3 = side;
+        if (quad_3 < (width_of(param_3) / 4))
+        {
+            int param_4 = side;
+            quad_spans[own_2] = v_966.tables[rotation_table(param_4) + (4 * quad_3)];
         }
     }
 }
@@ -324,15 +339,15 @@ void load_basis(thread const int& side, thread const int& head, const device Tab
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1799) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1805) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1824 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1831), (arguments.tokens - 1));
+    int param_1 = _1830 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1837), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -342,20 +357,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2698, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2794, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2652 = tile < TILES;
-    bool _2660;
-    if (_2652)
+    bool _2748 = tile < TILES;
+    bool _2756;
+    if (_2748)
     {
-        _2660 = (first_tile + tile) < end_tile;
+        _2756 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2660 = _2652;
+        _2756 = _2748;
     }
-    if (_2660)
+    if (_2756)
     {
         uint differences = 0u;
         int param = 0;
@@ -363,15 +378,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2674;
+            int param_2 = _2770;
             int param_3 = 3;
-            int _2677 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2677)
+            int _2773 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2773)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2698.mask[at] ^ 4227922944u) | (v_2698.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2794.mask[at] ^ 4227922944u) | (v_2794.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -382,7 +397,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2726 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2822 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -395,14 +410,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2698, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2794, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2765 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2698, seen_in);
-        uint seen = _2765;
+        uint _2861 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
+        uint seen = _2861;
         if (seen != 0u)
         {
             return seen;
@@ -414,68 +429,68 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1104;
+    int _1110;
     if (part == 0)
     {
-        _1104 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1110 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1115;
+        int _1121;
         if (part == 1)
         {
-            _1115 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1121 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1126;
+            int _1132;
             if (part == 2)
             {
-                _1126 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1132 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1126 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1132 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1115 = _1126;
+            _1121 = _1132;
         }
-        _1104 = _1115;
+        _1110 = _1121;
     }
-    int word = _1104;
+    int word = _1110;
     return Lookup{ word & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, word >> 18 };
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _395;
+    int _401;
     if (part == 0)
     {
-        _395 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _401 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _405;
+        int _411;
         if (part == 1)
         {
-            _405 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _411 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _417;
+            int _423;
             if (part == 2)
             {
-                _417 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _423 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _417 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _423 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _405 = _417;
+            _411 = _423;
         }
-        _395 = _405;
+        _401 = _411;
     }
-    int word = _395;
+    int word = _401;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
@@ -484,19 +499,19 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 {
     int param = side;
     int param_1 = part;
-    bool _1165 = lookup_of(param, param_1).fills;
-    bool _1176;
-    if (_1165)
+    bool _1171 = lookup_of(param, param_1).fills;
+    bool _1182;
+    if (_1171)
     {
         int param_2 = side;
         int param_3 = part;
-        _1176 = entry >= lookup_of(param_2, param_3).first;
+        _1182 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1176 = _1165;
+        _1182 = _1171;
     }
-    if (_1176)
+    if (_1182)
     {
         int param_4 = side;
         int param_5 = part;
@@ -508,10 +523,10 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349])
+void fill_lookups(const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355])
 {
-    int _1203 = _1196 - int(gl_LocalInvocationID.x);
-    for (int entry = _1203; entry < LOOKUP_ENTRIES; entry += THREADS)
+    int _1209 = _1202 - int(gl_LocalInvocationID.x);
+    for (int entry = _1209; entry < LOOKUP_ENTRIES; entry += THREADS)
     {
         Lookup lookup = Lookup{ 0, false, false, 0 };
         int code = 0;
@@ -581,7 +596,7 @@ void fill_lookups(const device Tables& v_960, thread uint3& gl_LocalInvocationID
         code = param_39;
         int index = entry - lookup.first;
         int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
-        float2 levels = as_type<float2>(uint2(v_960.tables[code + numbers.x], v_960.tables[code + numbers.y]));
+        float2 levels = as_type<float2>(uint2(v_966.tables[code + numbers.x], v_966.tables[code + numbers.y]));
         for (int copy = 0; copy < 1; copy++)
         {
             lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
@@ -594,7 +609,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1847);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1853);
 }
 
 static inline __attribute__((always_inline))
@@ -628,14 +643,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2068])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2115])
 {
     int param = side;
     int width = width_of(param);
-    int _2220 = int(gl_LocalInvocationID.x);
+    int _2316 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2254;
-    for (int own = 0, at = _2220; own < SHARES; own++, at += THREADS)
+    int _2350;
+    for (int own = 0, at = _2316; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -645,24 +660,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2254 = ((3 - _step) * width) + other;
+                    _2350 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2254 = ((3 + _step) * width) + at;
+                    _2350 = ((3 + _step) * width) + at;
                 }
-                int entry = _2254;
+                int entry = _2350;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_960.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_966.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2306 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2306; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2402 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2402; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -673,10 +688,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2115])
 {
-    int _2041 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2041; own < SHARES; own++, at += THREADS)
+    int _2088 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2088; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -689,33 +704,50 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2115])
 {
-    int _2098 = int(gl_LocalInvocationID.x);
-    spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _2098; own < SHARES; own++, at += THREADS)
+    int _distance = 1 << min(stage, (stages - 2));
+    int at = (first + (quad_3 & (_distance - 1))) + (4 * (quad_3 & (-_distance)));
+    float4 a = row[at];
+    float4 b = row[at + _distance];
+    float4 c = row[at + (2 * _distance)];
+    float4 d = row[at + (3 * _distance)];
+    if ((stage + 1) < stages)
     {
-        int param = side;
-        if (at < width_of(param))
-        {
-            int span = int(spans[own] >> uint(16 * _round));
-            lower[own] = (~(at - (((span >> 5) & 63) * 16))) & ((1 << ((span >> 1) & 15)) - 1);
-        }
+        float4 low = a + b;
+        float4 high = c + d;
+        b = a - b;
+        d = c - d;
+        a = low;
+        c = high;
     }
-    for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
+    row[at] = a + c;
+    row[at + _distance] = b + d;
+    row[at + (2 * _distance)] = a - c;
+    row[at + (3 * _distance)] = b - d;
+}
+
+static inline __attribute__((always_inline))
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115])
+{
+    for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _2161 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2161; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2251 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad_3 = _2251; own < QUAD_SHARES; own++, quad_3 += THREADS)
         {
-            int param_1 = side;
-            if (at_1 < width_of(param_1))
+            int param = side;
+            if (quad_3 < (width_of(param) / 4))
             {
-                if ((lower[own_1] & _distance) != 0)
+                int span = int(quad_spans[own] >> uint(16 * _round));
+                int stages = (span >> 1) & 15;
+                int first = ((span >> 5) & 63) * 16;
+                if (stage < stages)
                 {
-                    float4 low = row[at_1];
-                    float4 high = row[at_1 + _distance];
-                    row[at_1] = low + high;
-                    row[at_1 + _distance] = low - high;
+                    int param_1 = stage;
+                    int param_2 = stages;
+                    int param_3 = first;
+                    int param_4 = quad_3 - (first / 4);
+                    two_stages(param_1, param_2, param_3, param_4, row);
                 }
             }
         }
@@ -724,14 +756,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_960, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_966, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2340 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2340; own < SHARES; own++, at += THREADS)
+    int _2436 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2436; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -750,7 +782,7 @@ void rotate(thread const int& side, const device Tables& v_960, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_960, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_966, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -759,12 +791,12 @@ void rotate(thread const int& side, const device Tables& v_960, thread uint3& gl
         multiply_signs(param_7, param_8, gl_LocalInvocationID, spans, row);
         int param_9 = side;
         int param_10 = _round;
-        butterflies(param_9, param_10, gl_LocalInvocationID, spans, row);
+        butterflies(param_9, param_10, gl_LocalInvocationID, quad_spans, row);
     }
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -774,65 +806,65 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1508;
-        for (int other = 32; other < _1505; other += 32)
+        float _1514;
+        for (int other = 32; other < _1511; other += 32)
         {
             if (largest)
             {
-                _1508 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1514 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1508 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1514 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1508;
+            result = _1514;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1554;
-    float _1562;
+    float _1560;
+    float _1568;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1554 = reduce_results[i_1];
+            _1560 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1562 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1568 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1562 = term[i_1 % 4] + reduce_results[i_1];
+                _1568 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1554 = _1562;
+            _1560 = _1568;
         }
-        term[i_1 % 4] = _1554;
+        term[i_1 % 4] = _1560;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1593 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1593;
+    float4 _1599 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1599;
 }
 
 static inline __attribute__((always_inline))
-float4 turn_queries(thread const int4& firsts, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2435)
+float4 turn_queries(thread const int4& firsts, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2531)
 {
-    int _2419 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2419; own < SHARES; own++, at += THREADS)
+    int _2515 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2515; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2435.queries[firsts.x + at], v_2435.queries[firsts.y + at], v_2435.queries[firsts.z + at], v_2435.queries[firsts.w + at]);
+            float4 query = float4(v_2531.queries[firsts.x + at], v_2531.queries[firsts.y + at], v_2531.queries[firsts.z + at], v_2531.queries[firsts.w + at]);
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
@@ -843,8 +875,8 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_960, threa
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2485 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2485; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2581 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2581; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -853,10 +885,10 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_960, threa
         }
     }
     int param_1 = 0;
-    rotate(param_1, v_960, gl_LocalInvocationID, spans, row, held);
+    rotate(param_1, v_966, gl_LocalInvocationID, spans, quad_spans, row, held);
     float4 param_2 = offset;
-    float4 _2528 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2528;
+    float4 _2624 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2624;
 }
 
 static inline __attribute__((always_inline))
@@ -867,35 +899,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1731;
+    float _1737;
     if (head < whole)
     {
-        _1731 = float(head) + 1.0;
+        _1737 = float(head) + 1.0;
     }
     else
     {
-        _1731 = float(head - whole) + 0.5;
+        _1737 = float(head - whole) + 0.5;
     }
-    float steps = _1731;
+    float steps = _1737;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1600 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1600;
+    float4 _1606 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1606;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2435, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2625])
+void prepare_queries(thread const int& quad_3, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2531, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2721])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2539 = turn_queries(param_1, v_960, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, row, held, v_2435);
-    offsets[quad_3] = _2539;
+    float4 _2635 = turn_queries(param_1, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2531);
+    offsets[quad_3] = _2635;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -905,22 +937,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_960, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2567 = is_coded(param_5);
-    bool _2572;
-    if (_2567)
+    bool _2663 = is_coded(param_5);
+    bool _2668;
+    if (_2663)
     {
         int param_6 = 1;
-        _2572 = is_coded(param_6);
+        _2668 = is_coded(param_6);
     }
     else
     {
-        _2572 = _2567;
+        _2668 = _2663;
     }
-    if (_2572)
+    if (_2668)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2582 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2582; own < SHARES; own++, at += THREADS)
+        int _2678 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2678; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -928,11 +960,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_960, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2607 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2607;
+        float4 _2703 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2703;
     }
-    int _2613 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2613; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2709 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2709; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -945,7 +977,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_960, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3284;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3380;
 }
 
 static inline __attribute__((always_inline))
@@ -959,69 +991,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1616;
+    int _1622;
     if (side == 0)
     {
-        _1616 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1622 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1616 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1622 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1616;
+    return _1622;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_625, const device ValueWords& v_637)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_631, const device ValueWords& v_643)
 {
-    uint _619;
+    uint _625;
     if (side == 0)
     {
-        _619 = v_625.key_words[(16 * line) + word];
+        _625 = v_631.key_words[(16 * line) + word];
     }
     else
     {
-        _619 = v_637.value_words[(16 * line) + word];
+        _625 = v_643.value_words[(16 * line) + word];
     }
-    return _619;
+    return _625;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_625, const device ValueWords& v_637)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_631, const device ValueWords& v_643)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_625, v_637);
-    uint _1074;
+    uint pair = one_word(param, param_1, param_2, v_631, v_643);
+    uint _1080;
     if ((cell & 1) == 0)
     {
-        _1074 = pair << uint(16);
+        _1080 = pair << uint(16);
     }
     else
     {
-        _1074 = pair & 4294901760u;
+        _1080 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1074);
+    float scale = as_type<float>(_1080);
     int param_3 = side;
     int param_4 = 0;
-    float _1091;
+    float _1097;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1091 = scale * 32.0;
+        _1097 = scale * 32.0;
     }
     else
     {
-        _1091 = scale;
+        _1097 = scale;
     }
-    return _1091;
+    return _1097;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_625, const device ValueWords& v_637, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3314;
+    float _3410;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -1032,17 +1064,17 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3314 = scale_at(param_5, param_6, param_7, param_8, v_625, v_637);
+        _3410 = scale_at(param_5, param_6, param_7, param_8, v_631, v_643);
     }
     else
     {
-        _3314 = 1.0;
+        _3410 = 1.0;
     }
-    return _3314;
+    return _3410;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_625, const device ValueWords& v_637, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
@@ -1054,7 +1086,7 @@ void load_value_scales(thread const int& first_tile, thread const uint& seen, co
             uint param_2 = seen;
             int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
             int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_625, v_637, gl_LocalInvocationID, arguments, stream, kv_head));
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1068,26 +1100,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _534 = part.bits == 3;
-    bool _542;
-    if (!_534)
+    bool _540 = part.bits == 3;
+    bool _548;
+    if (!_540)
     {
-        _542 = part.bits == 5;
+        _548 = part.bits == 5;
     }
     else
     {
-        _542 = _534;
+        _548 = _540;
     }
-    int _543;
-    if (_542)
+    int _549;
+    if (_548)
     {
-        _543 = part.bits - 1;
+        _549 = part.bits - 1;
     }
     else
     {
-        _543 = part.bits;
+        _549 = part.bits;
     }
-    return _543;
+    return _549;
 }
 
 static inline __attribute__((always_inline))
@@ -1097,7 +1129,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_625, const device ValueWords& v_637)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_631, const device ValueWords& v_643)
 {
     Part param = part;
     int param_1 = slab;
@@ -1107,7 +1139,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_625, v_637);
+    uint low = one_word(param_3, param_4, param_5, v_631, v_643);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1117,65 +1149,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_625, v_637);
-    uint _711;
+    uint top = one_word(param_7, param_8, param_9, v_631, v_643);
+    uint _717;
     if (vector > width)
     {
-        _711 = top >> uint(vector - width);
+        _717 = top >> uint(vector - width);
     }
     else
     {
-        _711 = top << uint(width - vector);
+        _717 = top << uint(width - vector);
     }
-    top = _711;
+    top = _717;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_625, const device ValueWords& v_637)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_631, const device ValueWords& v_643)
 {
-    int _832;
+    int _838;
     if (side == 0)
     {
-        _832 = vector - 4;
+        _838 = vector - 4;
     }
     else
     {
-        _832 = word - back;
+        _838 = word - back;
     }
-    int before = _832;
-    int _845;
+    int before = _838;
+    int _851;
     if (before < 0)
     {
-        _845 = slab - 1;
+        _851 = slab - 1;
     }
     else
     {
-        _845 = slab;
+        _851 = slab;
     }
-    int its_slab = _845;
-    int _856;
+    int its_slab = _851;
+    int _862;
     if (side == 0)
     {
-        _856 = before & 15;
+        _862 = before & 15;
     }
     else
     {
-        _856 = vector;
+        _862 = vector;
     }
-    int its_vector = _856;
+    int its_vector = _862;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _878;
+        int _884;
         if (side == 0)
         {
-            _878 = word;
+            _884 = word;
         }
         else
         {
-            _878 = before & 15;
+            _884 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1183,19 +1215,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _878;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_625, v_637);
+        int param_6 = _884;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_631, v_643);
     }
-    uint _900;
+    uint _906;
     if (side == 0)
     {
-        _900 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _906 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _900 = earlier;
+        _906 = earlier;
     }
-    return _900;
+    return _906;
 }
 
 static inline __attribute__((always_inline))
@@ -1205,7 +1237,7 @@ uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966)
 {
     if (!bool(part.trellis))
     {
@@ -1222,8 +1254,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_625, v_637);
-        uint nibbles = v_960.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_631, v_643);
+        uint nibbles = v_966.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -1235,7 +1267,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966)
 {
     int param = side;
     Part param_1 = part;
@@ -1244,7 +1276,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_625, v_637);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_631, v_643);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1252,7 +1284,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_625, v_637, v_960);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_631, v_643, v_966);
 }
 
 static inline __attribute__((always_inline))
@@ -1262,14 +1294,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349])
+float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355])
 {
     int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
     return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349])
+float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355])
 {
     if (lookup.bits == 8)
     {
@@ -1305,20 +1337,20 @@ float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _511;
+    int _517;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _511 = 0;
+        _517 = 0;
     }
     else
     {
-        _511 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _517 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _511;
+    return _517;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], threadgroup float4 (&unit_queries)[_2625], thread spvUnsafeArray<float4, _2959>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], threadgroup float4 (&unit_queries)[_2721], thread spvUnsafeArray<float4, _3055>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1326,9 +1358,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2795);
-    spvUnsafeArray<float4, _2825> short_sums;
-    float _2932;
+    int first = part.first_slab + ((slice - part.first_slab) & _2891);
+    spvUnsafeArray<float4, _2921> short_sums;
+    float _3028;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1348,7 +1380,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_625, v_637, v_960);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_631, v_643, v_966);
             float4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1361,7 +1393,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_2931)
+            if (_3027)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1369,24 +1401,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _2932 = scale_at(param_15, param_16, param_17, param_18, v_625, v_637);
+                _3028 = scale_at(param_15, param_16, param_17, param_18, v_631, v_643);
             }
             else
             {
-                _2932 = 1.0;
+                _3028 = 1.0;
             }
-            float scale = _2932;
+            float scale = _3028;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _2966 = (4 * quad_5) + cell_1;
-                products[_2966] += (short_sums[(4 * quad_5) + cell_1] * scale);
+                int _3062 = (4 * quad_5) + cell_1;
+                products[_3062] += (short_sums[(4 * quad_5) + cell_1] * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_625, const device ValueWords& v_637, threadgroup float4 (&unit_queries)[_2625], thread spvUnsafeArray<float4, _2959>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_631, const device ValueWords& v_643, threadgroup float4 (&unit_queries)[_2721], thread spvUnsafeArray<float4, _3055>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1400,13 +1432,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_625, v_637))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_625, v_637))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_631, v_643))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_631, v_643))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _3054 = (4 * quad_3) + cell;
-                    products[_3054] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
+                    int _3150 = (4 * quad_3) + cell;
+                    products[_3150] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
                 }
             }
         }
@@ -1414,20 +1446,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2068], threadgroup float4 (&unit_queries)[_2625], thread spvUnsafeArray<float4, _2959>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2115], threadgroup float4 (&unit_queries)[_2721], thread spvUnsafeArray<float4, _3055>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3087;
-    int _3091;
-    if (_3090)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3183;
+    int _3187;
+    if (_3186)
     {
-        _3091 = int(uint(int(gl_LocalInvocationID.x)) / _3099);
+        _3187 = int(uint(int(gl_LocalInvocationID.x)) / _3195);
     }
     else
     {
-        _3091 = 0;
+        _3187 = 0;
     }
-    int slice = _3091;
+    int slice = _3187;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1444,7 +1476,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3150)
+        if (is_coded(param_4) && _3246)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1452,7 +1484,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_625, v_637);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_631, v_643);
             }
         }
         int param_9 = 0;
@@ -1462,31 +1494,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_625, v_637, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_631, v_643, unit_queries, products);
         }
-        int _3241;
+        int _3337;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1494,13 +1526,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3241 = (16 * cell_2) + word;
+                    _3337 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3241 = (4 * word) + cell_2;
+                    _3337 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3241;
+                int at = (own_tile * 64) + _3337;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1522,7 +1554,7 @@ float capped(thread const float& score_1, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2698)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2794)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1540,20 +1572,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2698.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2794.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3452;
+    uint4 _3548;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3452 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3548 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3452 = uint4(64512u);
+        _3548 = uint4(64512u);
     }
-    entries = _3452;
+    entries = _3548;
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
     {
@@ -1571,7 +1603,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_625, const device ValueWords& v_637, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2698, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2794, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1581,52 +1613,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2698);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2794);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3581 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3581;
+    float4 _3677 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3677;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3614 = (4 * quad_3) + value;
-        sums[_3614] *= shrink;
+        int _3710 = (4 * quad_3) + value;
+        sums[_3710] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3657;
+    float _3753;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3656)
+            if (_3752)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3657 = value_scale(param_8, param_9, v_625, v_637, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3753 = value_scale(param_8, param_9, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3657 = largest_scales[own_1];
+                _3753 = largest_scales[own_1];
             }
-            float scale = _3657;
-            bool _3684;
-            if (!_3676)
+            float scale = _3753;
+            bool _3780;
+            if (!_3772)
             {
-                _3684 = int(gl_LocalInvocationID.x) < CELLS;
+                _3780 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3684 = _3676;
+                _3780 = _3772;
             }
-            if (_3684)
+            if (_3780)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = weight * scale;
@@ -1638,64 +1670,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _469 = slab >= part.first_slab;
-    bool _476;
-    if (_469)
+    bool _475 = slab >= part.first_slab;
+    bool _482;
+    if (_475)
     {
-        _476 = slab < part.end_slab;
+        _482 = slab < part.end_slab;
     }
     else
     {
-        _476 = _469;
+        _482 = _475;
     }
-    return _476;
+    return _482;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _481 = part.bits > 0;
-    bool _502;
-    if (_481)
+    bool _487 = part.bits > 0;
+    bool _508;
+    if (_487)
     {
-        bool _492 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _501;
-        if (!_492)
+        bool _498 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _507;
+        if (!_498)
         {
             Part param = part;
             int param_1 = slab;
-            _501 = holds(param, param_1);
+            _507 = holds(param, param_1);
         }
         else
         {
-            _501 = _492;
+            _507 = _498;
         }
-        _502 = _501;
+        _508 = _507;
     }
     else
     {
-        _502 = _481;
+        _508 = _487;
     }
-    return _502;
+    return _508;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_595, const device ValueQuads& v_607)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_601, const device ValueQuads& v_613)
 {
-    uint4 _589;
+    uint4 _595;
     if (side == 0)
     {
-        _589 = v_595.key_quads[(4 * line) + quad_3];
+        _595 = v_601.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _589 = v_607.value_quads[(4 * line) + quad_3];
+        _595 = v_613.value_quads[(4 * line) + quad_3];
     }
-    return _589;
+    return _595;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_595, const device ValueQuads& v_607)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_601, const device ValueQuads& v_613)
 {
     Part param = part;
     int param_1 = slab;
@@ -1705,7 +1737,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_595, v_607);
+    uint4 low = four_words(param_3, param_4, param_5, v_601, v_613);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1715,23 +1747,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_595, v_607);
-    uint4 _801;
+    uint4 top = four_words(param_7, param_8, param_9, v_601, v_613);
+    uint4 _807;
     if (vector > width)
     {
-        _801 = top >> uint4(int4(vector - width));
+        _807 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _801 = top << uint4(int4(width - vector));
+        _807 = top << uint4(int4(width - vector));
     }
-    top = _801;
+    top = _807;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_595, const device ValueQuads& v_607, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
 {
     int param = 1;
     int param_1 = number;
@@ -1745,7 +1777,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<float4, _3746> short_sums;
+    spvUnsafeArray<float4, _3842> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1765,7 +1797,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_595, v_607);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_601, v_613);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1775,7 +1807,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_625, v_637, v_960);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_631, v_643, v_966);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1795,14 +1827,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _3905 = (4 * quad_5) + value_2;
-            sums[_3905] += short_sums[(4 * quad_5) + value_2];
+            int _4001 = (4 * quad_5) + value_2;
+            sums[_4001] += short_sums[(4 * quad_5) + value_2];
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_625, const device ValueWords& v_637, thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_631, const device ValueWords& v_643, thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1813,28 +1845,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_625, v_637))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_625, v_637))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_631, v_643))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_631, v_643))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _3977 = (4 * quad_3) + value;
-                sums[_3977] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
+                int _4073 = (4 * quad_3) + value;
+                sums[_4073] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_595, const device ValueQuads& v_607, const device KeyWords& v_625, const device ValueWords& v_637, const device Tables& v_960, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1349], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3607>& sums, threadgroup float4 (&weights)[_3688])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _4007);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4015);
+    int team = int(uint(int(gl_LocalInvocationID.x)) / _4103);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4111);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4031 = (team < TEAMS) ? team : items;
-    for (int item = _4031; item < items; item += TEAMS)
+    int _4127 = (team < TEAMS) ? team : items;
+    for (int item = _4127; item < items; item += TEAMS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1854,25 +1886,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1880,7 +1912,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_625, v_637, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_631, v_643, sums, weights);
         }
     }
 }
@@ -1921,7 +1953,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1468], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2068], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3607>& sums, device Scratch& v_4240)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3703>& sums, device Scratch& v_4336)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1931,21 +1963,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4164 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4164;
+        float4 _4260 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4260;
     }
-    float4 _4170;
+    float4 _4266;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4170 = references[quad_3];
+        _4266 = references[quad_3];
     }
     else
     {
-        _4170 = total;
+        _4266 = total;
     }
-    float4 note = _4170;
-    int _4182 = int(gl_LocalInvocationID.x);
-    for (int at = _4182; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4266;
+    int _4278 = int(gl_LocalInvocationID.x);
+    for (int at = _4278; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1964,29 +1996,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4240.scratch[partial + at] = sum[i];
+                v_4336.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4240.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4336.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_960 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1964 [[buffer(3)]], const device Queries& v_2435 [[buffer(4)]], const device Mask& v_2698 [[buffer(5)]], device Scratch& v_4240 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1970 [[buffer(3)]], const device Queries& v_2531 [[buffer(4)]], const device Mask& v_2794 [[buffer(5)]], device Scratch& v_4336 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_595 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_607 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_625 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_637 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup float2 lookup_entries[_1349];
-    threadgroup float reduce_terms[_1468];
+    const device auto& v_601 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_613 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_631 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_643 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup float2 lookup_entries[_1355];
+    threadgroup float reduce_terms[_1474];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_2068];
-    threadgroup float4 unit_queries[_2625];
+    threadgroup float4 row[_2115];
+    threadgroup float4 unit_queries[_2721];
     threadgroup int seen_in[TILES];
-    threadgroup float4 weights[_3688];
+    threadgroup float4 weights[_3784];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -1994,15 +2026,16 @@ kernel void main0(const device Tables& v_960 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float, SHARES> means;
     spvUnsafeArray<float, SHARES> gains;
     spvUnsafeArray<uint, SHARES> spans;
+    spvUnsafeArray<uint, QUAD_SHARES> quad_spans;
     spvUnsafeArray<float4, SHARES> held;
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _2959> products;
+    spvUnsafeArray<float4, _3055> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3607> sums;
+    spvUnsafeArray<float4, _3703> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2013,7 +2046,7 @@ kernel void main0(const device Tables& v_960 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, v_960, gl_LocalInvocationID, channels, v_1964, means, gains, spans);
+        load_basis(param_1, param_2, v_966, gl_LocalInvocationID, channels, v_1970, means, gains, spans, quad_spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -2028,58 +2061,58 @@ kernel void main0(const device Tables& v_960 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4332 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2698, seen_in);
+    uint _4428 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
     first_tile = param_3;
-    uint seen = _4332;
+    uint seen = _4428;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_960, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_966, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_960, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2435, offsets, slopes, factors, unit_queries);
-        if (_4343)
+        prepare_queries(param_5, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2531, offsets, slopes, factors, unit_queries);
+        if (_4439)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_960, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2435, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2531, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_625, v_637, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_625, v_637, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2698, largest_scales, references, totals, sums, weights);
-        if (_4372)
+        weigh(param_11, param_12, param_13, v_631, v_643, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2794, largest_scales, references, totals, sums, weights);
+        if (_4468)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_625, v_637, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2698, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_631, v_643, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2794, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_595, v_607, v_625, v_637, v_960, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4393 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2698, seen_in);
+        uint _4489 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
         first_tile = param_19;
-        seen = _4393;
+        seen = _4489;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4240);
-    if (_4399)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4336);
+    if (_4495)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4240);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4336);
     }
 }

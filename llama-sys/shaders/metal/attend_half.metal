@@ -135,14 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
-constant uint _1193 = CONSTANT_0;
-constant uint _1196 = uint(CONSTANT_0);
-constant int THREADS = int(_1196 + 0u);
-constant int _1198 = (THREADS - 1);
+constant uint _1199 = CONSTANT_0;
+constant uint _1202 = uint(CONSTANT_0);
+constant int THREADS = int(_1202 + 0u);
+constant int _1204 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant int _1353 = (LOOKUP_ENTRIES * 1);
-constant int _1473 = (4 * THREADS);
-constant int _1510 = (4 * THREADS);
+constant int _1359 = (LOOKUP_ENTRIES * 1);
+constant int _1479 = (4 * THREADS);
+constant int _1516 = (4 * THREADS);
 
 struct Arguments
 {
@@ -172,38 +172,43 @@ struct Arguments
     int prepared_first;
     int offset_first;
     int summary_first;
+    int cache_tiles;
     int first_tile;
     int end_tile;
 };
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1804 = (uint(QUADS) + 0u);
+constant uint _1810 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1828 = (GROUP % 4);
-constant bool _1829 = (_1828 == 0);
-constant uint _1836 = (uint(GROUP) + 0u);
-constant uint _1852 = (uint(GROUP) + 0u);
+constant int _1834 = (GROUP % 4);
+constant bool _1835 = (_1834 == 0);
+constant uint _1842 = (uint(GROUP) + 0u);
+constant uint _1858 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1933 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1951 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1951 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1953 = (WIDEST + THREADS);
-constant int _1954 = (_1953 - 1);
-constant int SHARES = (_1954 / THREADS);
+constant int _1939 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1957 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1957 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1959 = (WIDEST + THREADS);
+constant int _1960 = (_1959 - 1);
+constant int SHARES = (_1960 / THREADS);
 
 struct Bases
 {
     float bases[1];
 };
 
-constant int _2068 = (4 * THREADS);
-constant int _2069 = (_2068 * QUADS);
-constant bool _2070 = (KEY_WIDTH > _2069);
-constant int _2071 = (4 * THREADS);
-constant int _2072 = (_2071 * QUADS);
-constant int _2073 = _2070 ? KEY_WIDTH : _2072;
+constant int _2059 = (WIDEST / 4);
+constant int _2060 = (_2059 + THREADS);
+constant int _2061 = (_2060 - 1);
+constant int QUAD_SHARES = (_2061 / THREADS);
+constant int _2115 = (4 * THREADS);
+constant int _2116 = (_2115 * QUADS);
+constant bool _2117 = (KEY_WIDTH > _2116);
+constant int _2118 = (4 * THREADS);
+constant int _2119 = (_2118 * QUADS);
+constant int _2120 = _2117 ? KEY_WIDTH : _2119;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -212,40 +217,40 @@ struct Queries
     float queries[1];
 };
 
-constant int _2630 = (QUADS * KEY_WIDTH);
+constant int _2726 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2681 = (QUADS - 1);
+constant int _2777 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2800 = (16 * TILES);
-constant int SLICES = (THREADS / _2800);
-constant int _2802 = (SLICES - 1);
-constant int _2832 = (QUADS * 4);
-constant bool _2942 = (KEY_BLOCKS > 1);
-constant int _2970 = (QUADS * 4);
-constant int _3100 = (TILES - 1);
-constant bool _3103 = (SLICES > 1);
-constant int _3111 = (16 * TILES);
-constant uint _3112 = (uint(_3111) + 0u);
-constant bool _3163 = (KEY_BLOCKS == 1);
+constant int _2896 = (16 * TILES);
+constant int SLICES = (THREADS / _2896);
+constant int _2898 = (SLICES - 1);
+constant int _2928 = (QUADS * 4);
+constant bool _3038 = (KEY_BLOCKS > 1);
+constant int _3066 = (QUADS * 4);
+constant int _3196 = (TILES - 1);
+constant bool _3199 = (SLICES > 1);
+constant int _3207 = (16 * TILES);
+constant uint _3208 = (uint(_3207) + 0u);
+constant bool _3259 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3297 = (CELLS - 1);
-constant int _3359 = (CELLS + THREADS);
-constant int _3360 = (_3359 - 1);
-constant int OWN_CELLS = (_3360 / THREADS);
-constant int _3620 = (QUADS * 4);
-constant bool _3669 = (VALUE_BLOCKS > 1);
-constant bool _3689 = (CELLS >= THREADS);
-constant int _3700 = (QUADS * VALUE_BLOCKS);
-constant int _3701 = (_3700 * CELLS);
-constant int _3760 = (QUADS * 4);
+constant int _3393 = (CELLS - 1);
+constant int _3455 = (CELLS + THREADS);
+constant int _3456 = (_3455 - 1);
+constant int OWN_CELLS = (_3456 / THREADS);
+constant int _3716 = (QUADS * 4);
+constant bool _3765 = (VALUE_BLOCKS > 1);
+constant bool _3785 = (CELLS >= THREADS);
+constant int _3796 = (QUADS * VALUE_BLOCKS);
+constant int _3797 = (_3796 * CELLS);
+constant int _3856 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4023 = (uint(COLUMNS) + 0u);
-constant uint _4031 = (uint(COLUMNS) + 0u);
+constant uint _4119 = (uint(COLUMNS) + 0u);
+constant uint _4127 = (uint(COLUMNS) + 0u);
 constant int TEAMS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -253,11 +258,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4359 = (QUADS > 1);
+constant bool _4455 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4388 = (QUADS > 1);
+constant bool _4484 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4415 = (QUADS > 1);
+constant bool _4511 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -294,29 +299,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_962, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1969, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
+void load_basis(thread const int& side, thread const int& head, const device Tables& v_968, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1975, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1933) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1944 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1944; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1939) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1950 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1950; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1969.bases[first + at]);
-            means[own] = v_1969.bases[(first + size) + at];
-            gains[own] = v_1969.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_1975.bases[first + at]);
+            means[own] = v_1975.bases[(first + size) + at];
+            gains[own] = v_1975.bases[(first + (2 * size)) + at];
         }
     }
-    int _2010 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2010; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2016 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2016; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_962.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_968.tables[rotation_table(param_2) + at_1];
+        }
+    }
+    int _2052 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad_3 = _2052; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
+    {
+        int param_3 = side;
+        if (quad_3 < (width_of(param_3) / 4))
+        {
+            int param_4 = side;
+            quad_spans[own_2] = v_968.tables[rotation_table(param_4) + (4 * quad_3)];
         }
     }
 }
@@ -324,15 +339,15 @@ void load_basis(thread const int& side, thread const int& head, const device Tab
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1804) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1810) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1829 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1836), (arguments.tokens - 1));
+    int param_1 = _1835 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1842), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -342,20 +357,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2705, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2801, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2659 = tile < TILES;
-    bool _2667;
-    if (_2659)
+    bool _2755 = tile < TILES;
+    bool _2763;
+    if (_2755)
     {
-        _2667 = (first_tile + tile) < end_tile;
+        _2763 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2667 = _2659;
+        _2763 = _2755;
     }
-    if (_2667)
+    if (_2763)
     {
         uint differences = 0u;
         int param = 0;
@@ -363,15 +378,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2681;
+            int param_2 = _2777;
             int param_3 = 3;
-            int _2684 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2684)
+            int _2780 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2780)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2705.mask[at] ^ 4227922944u) | (v_2705.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2801.mask[at] ^ 4227922944u) | (v_2801.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -382,7 +397,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2733 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2829 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -395,14 +410,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2705, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2801, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2772 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2705, seen_in);
-        uint seen = _2772;
+        uint _2868 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
+        uint seen = _2868;
         if (seen != 0u)
         {
             return seen;
@@ -414,68 +429,68 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1106;
+    int _1112;
     if (part == 0)
     {
-        _1106 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1112 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1117;
+        int _1123;
         if (part == 1)
         {
-            _1117 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1123 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1128;
+            int _1134;
             if (part == 2)
             {
-                _1128 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1134 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1128 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1134 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1117 = _1128;
+            _1123 = _1134;
         }
-        _1106 = _1117;
+        _1112 = _1123;
     }
-    int word = _1106;
+    int word = _1112;
     return Lookup{ word & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, word >> 18 };
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _397;
+    int _403;
     if (part == 0)
     {
-        _397 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _403 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _407;
+        int _413;
         if (part == 1)
         {
-            _407 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _413 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _419;
+            int _425;
             if (part == 2)
             {
-                _419 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _425 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _419 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _425 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _407 = _419;
+            _413 = _425;
         }
-        _397 = _407;
+        _403 = _413;
     }
-    int word = _397;
+    int word = _403;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
@@ -484,19 +499,19 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 {
     int param = side;
     int param_1 = part;
-    bool _1167 = lookup_of(param, param_1).fills;
-    bool _1178;
-    if (_1167)
+    bool _1173 = lookup_of(param, param_1).fills;
+    bool _1184;
+    if (_1173)
     {
         int param_2 = side;
         int param_3 = part;
-        _1178 = entry >= lookup_of(param_2, param_3).first;
+        _1184 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1178 = _1167;
+        _1184 = _1173;
     }
-    if (_1178)
+    if (_1184)
     {
         int param_4 = side;
         int param_5 = part;
@@ -508,10 +523,10 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353])
+void fill_lookups(const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359])
 {
-    int _1205 = _1198 - int(gl_LocalInvocationID.x);
-    for (int entry = _1205; entry < LOOKUP_ENTRIES; entry += THREADS)
+    int _1211 = _1204 - int(gl_LocalInvocationID.x);
+    for (int entry = _1211; entry < LOOKUP_ENTRIES; entry += THREADS)
     {
         Lookup lookup = Lookup{ 0, false, false, 0 };
         int code = 0;
@@ -581,7 +596,7 @@ void fill_lookups(const device Tables& v_962, thread uint3& gl_LocalInvocationID
         code = param_39;
         int index = entry - lookup.first;
         int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
-        half2 levels = half2(as_type<float2>(uint2(v_962.tables[code + numbers.x], v_962.tables[code + numbers.y])));
+        half2 levels = half2(as_type<float2>(uint2(v_968.tables[code + numbers.x], v_968.tables[code + numbers.y])));
         for (int copy = 0; copy < 1; copy++)
         {
             lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
@@ -594,7 +609,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1852);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1858);
 }
 
 static inline __attribute__((always_inline))
@@ -628,14 +643,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2073])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2120])
 {
     int param = side;
     int width = width_of(param);
-    int _2225 = int(gl_LocalInvocationID.x);
+    int _2321 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2259;
-    for (int own = 0, at = _2225; own < SHARES; own++, at += THREADS)
+    int _2355;
+    for (int own = 0, at = _2321; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -645,24 +660,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2259 = ((3 - _step) * width) + other;
+                    _2355 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2259 = ((3 + _step) * width) + at;
+                    _2355 = ((3 + _step) * width) + at;
                 }
-                int entry = _2259;
+                int entry = _2355;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_962.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_968.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2311 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2311; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2407 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2407; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -673,10 +688,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2120])
 {
-    int _2046 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2046; own < SHARES; own++, at += THREADS)
+    int _2093 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2093; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -689,33 +704,50 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2120])
 {
-    int _2103 = int(gl_LocalInvocationID.x);
-    spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _2103; own < SHARES; own++, at += THREADS)
+    int _distance = 1 << min(stage, (stages - 2));
+    int at = (first + (quad_3 & (_distance - 1))) + (4 * (quad_3 & (-_distance)));
+    float4 a = row[at];
+    float4 b = row[at + _distance];
+    float4 c = row[at + (2 * _distance)];
+    float4 d = row[at + (3 * _distance)];
+    if ((stage + 1) < stages)
     {
-        int param = side;
-        if (at < width_of(param))
-        {
-            int span = int(spans[own] >> uint(16 * _round));
-            lower[own] = (~(at - (((span >> 5) & 63) * 16))) & ((1 << ((span >> 1) & 15)) - 1);
-        }
+        float4 low = a + b;
+        float4 high = c + d;
+        b = a - b;
+        d = c - d;
+        a = low;
+        c = high;
     }
-    for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
+    row[at] = a + c;
+    row[at + _distance] = b + d;
+    row[at + (2 * _distance)] = a - c;
+    row[at + (3 * _distance)] = b - d;
+}
+
+static inline __attribute__((always_inline))
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120])
+{
+    for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _2166 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2166; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2256 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad_3 = _2256; own < QUAD_SHARES; own++, quad_3 += THREADS)
         {
-            int param_1 = side;
-            if (at_1 < width_of(param_1))
+            int param = side;
+            if (quad_3 < (width_of(param) / 4))
             {
-                if ((lower[own_1] & _distance) != 0)
+                int span = int(quad_spans[own] >> uint(16 * _round));
+                int stages = (span >> 1) & 15;
+                int first = ((span >> 5) & 63) * 16;
+                if (stage < stages)
                 {
-                    float4 low = row[at_1];
-                    float4 high = row[at_1 + _distance];
-                    row[at_1] = low + high;
-                    row[at_1 + _distance] = low - high;
+                    int param_1 = stage;
+                    int param_2 = stages;
+                    int param_3 = first;
+                    int param_4 = quad_3 - (first / 4);
+                    two_stages(param_1, param_2, param_3, param_4, row);
                 }
             }
         }
@@ -724,14 +756,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_962, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_968, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2345 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2345; own < SHARES; own++, at += THREADS)
+    int _2441 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2441; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -750,7 +782,7 @@ void rotate(thread const int& side, const device Tables& v_962, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_962, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_968, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -759,12 +791,12 @@ void rotate(thread const int& side, const device Tables& v_962, thread uint3& gl
         multiply_signs(param_7, param_8, gl_LocalInvocationID, spans, row);
         int param_9 = side;
         int param_10 = _round;
-        butterflies(param_9, param_10, gl_LocalInvocationID, spans, row);
+        butterflies(param_9, param_10, gl_LocalInvocationID, quad_spans, row);
     }
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -774,65 +806,65 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1513;
-        for (int other = 32; other < _1510; other += 32)
+        float _1519;
+        for (int other = 32; other < _1516; other += 32)
         {
             if (largest)
             {
-                _1513 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1519 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1513 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1519 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1513;
+            result = _1519;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1559;
-    float _1567;
+    float _1565;
+    float _1573;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1559 = reduce_results[i_1];
+            _1565 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1567 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1573 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1567 = term[i_1 % 4] + reduce_results[i_1];
+                _1573 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1559 = _1567;
+            _1565 = _1573;
         }
-        term[i_1 % 4] = _1559;
+        term[i_1 % 4] = _1565;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1598 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1598;
+    float4 _1604 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1604;
 }
 
 static inline __attribute__((always_inline))
-float4 turn_queries(thread const int4& firsts, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2440)
+float4 turn_queries(thread const int4& firsts, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2536)
 {
-    int _2424 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2424; own < SHARES; own++, at += THREADS)
+    int _2520 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2520; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2440.queries[firsts.x + at], v_2440.queries[firsts.y + at], v_2440.queries[firsts.z + at], v_2440.queries[firsts.w + at]);
+            float4 query = float4(v_2536.queries[firsts.x + at], v_2536.queries[firsts.y + at], v_2536.queries[firsts.z + at], v_2536.queries[firsts.w + at]);
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
@@ -843,8 +875,8 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_962, threa
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2490 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2490; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2586 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2586; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -853,10 +885,10 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_962, threa
         }
     }
     int param_1 = 0;
-    rotate(param_1, v_962, gl_LocalInvocationID, spans, row, held);
+    rotate(param_1, v_968, gl_LocalInvocationID, spans, quad_spans, row, held);
     float4 param_2 = offset;
-    float4 _2533 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2533;
+    float4 _2629 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2629;
 }
 
 static inline __attribute__((always_inline))
@@ -867,35 +899,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1736;
+    float _1742;
     if (head < whole)
     {
-        _1736 = float(head) + 1.0;
+        _1742 = float(head) + 1.0;
     }
     else
     {
-        _1736 = float(head - whole) + 0.5;
+        _1742 = float(head - whole) + 0.5;
     }
-    float steps = _1736;
+    float steps = _1742;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1605 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1605;
+    float4 _1611 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1611;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2440, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2630])
+void prepare_queries(thread const int& quad_3, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2536, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2726])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2544 = turn_queries(param_1, v_962, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, row, held, v_2440);
-    offsets[quad_3] = _2544;
+    float4 _2640 = turn_queries(param_1, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2536);
+    offsets[quad_3] = _2640;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -905,22 +937,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_962, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2572 = is_coded(param_5);
-    bool _2577;
-    if (_2572)
+    bool _2668 = is_coded(param_5);
+    bool _2673;
+    if (_2668)
     {
         int param_6 = 1;
-        _2577 = is_coded(param_6);
+        _2673 = is_coded(param_6);
     }
     else
     {
-        _2577 = _2572;
+        _2673 = _2668;
     }
-    if (_2577)
+    if (_2673)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2587 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2587; own < SHARES; own++, at += THREADS)
+        int _2683 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2683; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -928,11 +960,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_962, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2612 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2612;
+        float4 _2708 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2708;
     }
-    int _2618 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2618; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2714 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2714; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -945,7 +977,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_962, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3297;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3393;
 }
 
 static inline __attribute__((always_inline))
@@ -959,69 +991,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1621;
+    int _1627;
     if (side == 0)
     {
-        _1621 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1627 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1621 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1627 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1621;
+    return _1627;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_627, const device ValueWords& v_639)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_633, const device ValueWords& v_645)
 {
-    uint _621;
+    uint _627;
     if (side == 0)
     {
-        _621 = v_627.key_words[(16 * line) + word];
+        _627 = v_633.key_words[(16 * line) + word];
     }
     else
     {
-        _621 = v_639.value_words[(16 * line) + word];
+        _627 = v_645.value_words[(16 * line) + word];
     }
-    return _621;
+    return _627;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_627, const device ValueWords& v_639)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_633, const device ValueWords& v_645)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_627, v_639);
-    uint _1076;
+    uint pair = one_word(param, param_1, param_2, v_633, v_645);
+    uint _1082;
     if ((cell & 1) == 0)
     {
-        _1076 = pair << uint(16);
+        _1082 = pair << uint(16);
     }
     else
     {
-        _1076 = pair & 4294901760u;
+        _1082 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1076);
+    float scale = as_type<float>(_1082);
     int param_3 = side;
     int param_4 = 0;
-    float _1093;
+    float _1099;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1093 = scale * 32.0;
+        _1099 = scale * 32.0;
     }
     else
     {
-        _1093 = scale;
+        _1099 = scale;
     }
-    return _1093;
+    return _1099;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_627, const device ValueWords& v_639, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3327;
+    float _3423;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -1032,17 +1064,17 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3327 = scale_at(param_5, param_6, param_7, param_8, v_627, v_639);
+        _3423 = scale_at(param_5, param_6, param_7, param_8, v_633, v_645);
     }
     else
     {
-        _3327 = 1.0;
+        _3423 = 1.0;
     }
-    return _3327;
+    return _3423;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_627, const device ValueWords& v_639, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
@@ -1054,7 +1086,7 @@ void load_value_scales(thread const int& first_tile, thread const uint& seen, co
             uint param_2 = seen;
             int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
             int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_627, v_639, gl_LocalInvocationID, arguments, stream, kv_head));
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1068,26 +1100,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _536 = part.bits == 3;
-    bool _544;
-    if (!_536)
+    bool _542 = part.bits == 3;
+    bool _550;
+    if (!_542)
     {
-        _544 = part.bits == 5;
+        _550 = part.bits == 5;
     }
     else
     {
-        _544 = _536;
+        _550 = _542;
     }
-    int _545;
-    if (_544)
+    int _551;
+    if (_550)
     {
-        _545 = part.bits - 1;
+        _551 = part.bits - 1;
     }
     else
     {
-        _545 = part.bits;
+        _551 = part.bits;
     }
-    return _545;
+    return _551;
 }
 
 static inline __attribute__((always_inline))
@@ -1097,7 +1129,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_627, const device ValueWords& v_639)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_633, const device ValueWords& v_645)
 {
     Part param = part;
     int param_1 = slab;
@@ -1107,7 +1139,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_627, v_639);
+    uint low = one_word(param_3, param_4, param_5, v_633, v_645);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1117,65 +1149,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_627, v_639);
-    uint _713;
+    uint top = one_word(param_7, param_8, param_9, v_633, v_645);
+    uint _719;
     if (vector > width)
     {
-        _713 = top >> uint(vector - width);
+        _719 = top >> uint(vector - width);
     }
     else
     {
-        _713 = top << uint(width - vector);
+        _719 = top << uint(width - vector);
     }
-    top = _713;
+    top = _719;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_627, const device ValueWords& v_639)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_633, const device ValueWords& v_645)
 {
-    int _834;
+    int _840;
     if (side == 0)
     {
-        _834 = vector - 4;
+        _840 = vector - 4;
     }
     else
     {
-        _834 = word - back;
+        _840 = word - back;
     }
-    int before = _834;
-    int _847;
+    int before = _840;
+    int _853;
     if (before < 0)
     {
-        _847 = slab - 1;
+        _853 = slab - 1;
     }
     else
     {
-        _847 = slab;
+        _853 = slab;
     }
-    int its_slab = _847;
-    int _858;
+    int its_slab = _853;
+    int _864;
     if (side == 0)
     {
-        _858 = before & 15;
+        _864 = before & 15;
     }
     else
     {
-        _858 = vector;
+        _864 = vector;
     }
-    int its_vector = _858;
+    int its_vector = _864;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _880;
+        int _886;
         if (side == 0)
         {
-            _880 = word;
+            _886 = word;
         }
         else
         {
-            _880 = before & 15;
+            _886 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1183,19 +1215,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _880;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_627, v_639);
+        int param_6 = _886;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_633, v_645);
     }
-    uint _902;
+    uint _908;
     if (side == 0)
     {
-        _902 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _908 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _902 = earlier;
+        _908 = earlier;
     }
-    return _902;
+    return _908;
 }
 
 static inline __attribute__((always_inline))
@@ -1205,7 +1237,7 @@ uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968)
 {
     if (!bool(part.trellis))
     {
@@ -1222,8 +1254,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_627, v_639);
-        uint nibbles = v_962.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_633, v_645);
+        uint nibbles = v_968.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -1235,7 +1267,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968)
 {
     int param = side;
     Part param_1 = part;
@@ -1244,7 +1276,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_627, v_639);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_633, v_645);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1252,7 +1284,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_627, v_639, v_962);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_633, v_645, v_968);
 }
 
 static inline __attribute__((always_inline))
@@ -1262,14 +1294,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353])
+half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359])
 {
     int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
     return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353])
+half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359])
 {
     if (lookup.bits == 8)
     {
@@ -1305,20 +1337,20 @@ half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread 
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _513;
+    int _519;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _513 = 0;
+        _519 = 0;
     }
     else
     {
-        _513 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _519 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _513;
+    return _519;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], threadgroup half4 (&unit_queries)[_2630], thread spvUnsafeArray<float4, _2970>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], threadgroup half4 (&unit_queries)[_2726], thread spvUnsafeArray<float4, _3066>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1326,9 +1358,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2802);
-    spvUnsafeArray<half4, _2832> short_sums;
-    float _2943;
+    int first = part.first_slab + ((slice - part.first_slab) & _2898);
+    spvUnsafeArray<half4, _2928> short_sums;
+    float _3039;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1348,7 +1380,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_627, v_639, v_962);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_633, v_645, v_968);
             half4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1361,7 +1393,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_2942)
+            if (_3038)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1369,24 +1401,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _2943 = scale_at(param_15, param_16, param_17, param_18, v_627, v_639);
+                _3039 = scale_at(param_15, param_16, param_17, param_18, v_633, v_645);
             }
             else
             {
-                _2943 = 1.0;
+                _3039 = 1.0;
             }
-            float scale = _2943;
+            float scale = _3039;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _2977 = (4 * quad_5) + cell_1;
-                products[_2977] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
+                int _3073 = (4 * quad_5) + cell_1;
+                products[_3073] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_627, const device ValueWords& v_639, threadgroup half4 (&unit_queries)[_2630], thread spvUnsafeArray<float4, _2970>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_633, const device ValueWords& v_645, threadgroup half4 (&unit_queries)[_2726], thread spvUnsafeArray<float4, _3066>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1400,13 +1432,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_627, v_639))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_627, v_639))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_633, v_645))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_633, v_645))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _3066 = (4 * quad_3) + cell;
-                    products[_3066] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
+                    int _3162 = (4 * quad_3) + cell;
+                    products[_3162] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
                 }
             }
         }
@@ -1414,20 +1446,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2073], threadgroup half4 (&unit_queries)[_2630], thread spvUnsafeArray<float4, _2970>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2120], threadgroup half4 (&unit_queries)[_2726], thread spvUnsafeArray<float4, _3066>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3100;
-    int _3104;
-    if (_3103)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3196;
+    int _3200;
+    if (_3199)
     {
-        _3104 = int(uint(int(gl_LocalInvocationID.x)) / _3112);
+        _3200 = int(uint(int(gl_LocalInvocationID.x)) / _3208);
     }
     else
     {
-        _3104 = 0;
+        _3200 = 0;
     }
-    int slice = _3104;
+    int slice = _3200;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1444,7 +1476,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3163)
+        if (is_coded(param_4) && _3259)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1452,7 +1484,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_627, v_639);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_633, v_645);
             }
         }
         int param_9 = 0;
@@ -1462,31 +1494,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_627, v_639, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_633, v_645, unit_queries, products);
         }
-        int _3254;
+        int _3350;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1494,13 +1526,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3254 = (16 * cell_2) + word;
+                    _3350 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3254 = (4 * word) + cell_2;
+                    _3350 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3254;
+                int at = (own_tile * 64) + _3350;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1522,7 +1554,7 @@ float capped(thread const float& score_1, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2705)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2801)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1540,20 +1572,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2705.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2801.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3465;
+    uint4 _3561;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3465 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3561 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3465 = uint4(64512u);
+        _3561 = uint4(64512u);
     }
-    entries = _3465;
+    entries = _3561;
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
     {
@@ -1571,7 +1603,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_627, const device ValueWords& v_639, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2705, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2801, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1581,52 +1613,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2705);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2801);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3594 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3594;
+    float4 _3690 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3690;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3627 = (4 * quad_3) + value;
-        sums[_3627] *= shrink;
+        int _3723 = (4 * quad_3) + value;
+        sums[_3723] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3670;
+    float _3766;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3669)
+            if (_3765)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3670 = value_scale(param_8, param_9, v_627, v_639, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3766 = value_scale(param_8, param_9, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3670 = largest_scales[own_1];
+                _3766 = largest_scales[own_1];
             }
-            float scale = _3670;
-            bool _3697;
-            if (!_3689)
+            float scale = _3766;
+            bool _3793;
+            if (!_3785)
             {
-                _3697 = int(gl_LocalInvocationID.x) < CELLS;
+                _3793 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3697 = _3689;
+                _3793 = _3785;
             }
-            if (_3697)
+            if (_3793)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = half4(weight * scale);
@@ -1638,64 +1670,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _471 = slab >= part.first_slab;
-    bool _478;
-    if (_471)
+    bool _477 = slab >= part.first_slab;
+    bool _484;
+    if (_477)
     {
-        _478 = slab < part.end_slab;
+        _484 = slab < part.end_slab;
     }
     else
     {
-        _478 = _471;
+        _484 = _477;
     }
-    return _478;
+    return _484;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _483 = part.bits > 0;
-    bool _504;
-    if (_483)
+    bool _489 = part.bits > 0;
+    bool _510;
+    if (_489)
     {
-        bool _494 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _503;
-        if (!_494)
+        bool _500 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _509;
+        if (!_500)
         {
             Part param = part;
             int param_1 = slab;
-            _503 = holds(param, param_1);
+            _509 = holds(param, param_1);
         }
         else
         {
-            _503 = _494;
+            _509 = _500;
         }
-        _504 = _503;
+        _510 = _509;
     }
     else
     {
-        _504 = _483;
+        _510 = _489;
     }
-    return _504;
+    return _510;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_597, const device ValueQuads& v_609)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_603, const device ValueQuads& v_615)
 {
-    uint4 _591;
+    uint4 _597;
     if (side == 0)
     {
-        _591 = v_597.key_quads[(4 * line) + quad_3];
+        _597 = v_603.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _591 = v_609.value_quads[(4 * line) + quad_3];
+        _597 = v_615.value_quads[(4 * line) + quad_3];
     }
-    return _591;
+    return _597;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_597, const device ValueQuads& v_609)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_603, const device ValueQuads& v_615)
 {
     Part param = part;
     int param_1 = slab;
@@ -1705,7 +1737,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_597, v_609);
+    uint4 low = four_words(param_3, param_4, param_5, v_603, v_615);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1715,23 +1747,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_597, v_609);
-    uint4 _803;
+    uint4 top = four_words(param_7, param_8, param_9, v_603, v_615);
+    uint4 _809;
     if (vector > width)
     {
-        _803 = top >> uint4(int4(vector - width));
+        _809 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _803 = top << uint4(int4(width - vector));
+        _809 = top << uint4(int4(width - vector));
     }
-    top = _803;
+    top = _809;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_597, const device ValueQuads& v_609, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
 {
     int param = 1;
     int param_1 = number;
@@ -1745,7 +1777,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<half4, _3760> short_sums;
+    spvUnsafeArray<half4, _3856> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1765,7 +1797,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_597, v_609);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_603, v_615);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1775,7 +1807,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_627, v_639, v_962);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_633, v_645, v_968);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1795,14 +1827,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _3919 = (4 * quad_5) + value_2;
-            sums[_3919] += float4(short_sums[(4 * quad_5) + value_2]);
+            int _4015 = (4 * quad_5) + value_2;
+            sums[_4015] += float4(short_sums[(4 * quad_5) + value_2]);
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_627, const device ValueWords& v_639, thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_633, const device ValueWords& v_645, thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1813,28 +1845,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_627, v_639))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_627, v_639))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_633, v_645))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_633, v_645))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _3992 = (4 * quad_3) + value;
-                sums[_3992] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
+                int _4088 = (4 * quad_3) + value;
+                sums[_4088] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_597, const device ValueQuads& v_609, const device KeyWords& v_627, const device ValueWords& v_639, const device Tables& v_962, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1353], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3620>& sums, threadgroup half4 (&weights)[_3701])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _4023);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4031);
+    int team = int(uint(int(gl_LocalInvocationID.x)) / _4119);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4127);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4047 = (team < TEAMS) ? team : items;
-    for (int item = _4047; item < items; item += TEAMS)
+    int _4143 = (team < TEAMS) ? team : items;
+    for (int item = _4143; item < items; item += TEAMS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1854,25 +1886,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1880,7 +1912,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_627, v_639, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_633, v_645, sums, weights);
         }
     }
 }
@@ -1921,7 +1953,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1473], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2073], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3620>& sums, device Scratch& v_4256)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3716>& sums, device Scratch& v_4352)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1931,21 +1963,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4180 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4180;
+        float4 _4276 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4276;
     }
-    float4 _4186;
+    float4 _4282;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4186 = references[quad_3];
+        _4282 = references[quad_3];
     }
     else
     {
-        _4186 = total;
+        _4282 = total;
     }
-    float4 note = _4186;
-    int _4198 = int(gl_LocalInvocationID.x);
-    for (int at = _4198; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4282;
+    int _4294 = int(gl_LocalInvocationID.x);
+    for (int at = _4294; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1964,29 +1996,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4256.scratch[partial + at] = sum[i];
+                v_4352.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4256.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4352.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_962 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1969 [[buffer(3)]], const device Queries& v_2440 [[buffer(4)]], const device Mask& v_2705 [[buffer(5)]], device Scratch& v_4256 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1975 [[buffer(3)]], const device Queries& v_2536 [[buffer(4)]], const device Mask& v_2801 [[buffer(5)]], device Scratch& v_4352 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_597 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_609 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_627 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_639 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup half2 lookup_entries[_1353];
-    threadgroup float reduce_terms[_1473];
+    const device auto& v_603 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_615 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_633 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_645 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup half2 lookup_entries[_1359];
+    threadgroup float reduce_terms[_1479];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_2073];
-    threadgroup half4 unit_queries[_2630];
+    threadgroup float4 row[_2120];
+    threadgroup half4 unit_queries[_2726];
     threadgroup int seen_in[TILES];
-    threadgroup half4 weights[_3701];
+    threadgroup half4 weights[_3797];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -1994,15 +2026,16 @@ kernel void main0(const device Tables& v_962 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float, SHARES> means;
     spvUnsafeArray<float, SHARES> gains;
     spvUnsafeArray<uint, SHARES> spans;
+    spvUnsafeArray<uint, QUAD_SHARES> quad_spans;
     spvUnsafeArray<float4, SHARES> held;
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _2970> products;
+    spvUnsafeArray<float4, _3066> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3620> sums;
+    spvUnsafeArray<float4, _3716> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2013,7 +2046,7 @@ kernel void main0(const device Tables& v_962 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, v_962, gl_LocalInvocationID, channels, v_1969, means, gains, spans);
+        load_basis(param_1, param_2, v_968, gl_LocalInvocationID, channels, v_1975, means, gains, spans, quad_spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -2028,58 +2061,58 @@ kernel void main0(const device Tables& v_962 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4348 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2705, seen_in);
+    uint _4444 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
     first_tile = param_3;
-    uint seen = _4348;
+    uint seen = _4444;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_962, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_968, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_962, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2440, offsets, slopes, factors, unit_queries);
-        if (_4359)
+        prepare_queries(param_5, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2536, offsets, slopes, factors, unit_queries);
+        if (_4455)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_962, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, row, held, v_2440, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2536, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_627, v_639, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_627, v_639, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2705, largest_scales, references, totals, sums, weights);
-        if (_4388)
+        weigh(param_11, param_12, param_13, v_633, v_645, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2801, largest_scales, references, totals, sums, weights);
+        if (_4484)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_627, v_639, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2705, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_633, v_645, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2801, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_597, v_609, v_627, v_639, v_962, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4409 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2705, seen_in);
+        uint _4505 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
         first_tile = param_19;
-        seen = _4409;
+        seen = _4505;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4256);
-    if (_4415)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4352);
+    if (_4511)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4256);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4352);
     }
 }

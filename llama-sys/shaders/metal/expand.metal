@@ -95,28 +95,32 @@ constant int KEY_SCALES_LINE = CONSTANT_5;
 constant int VALUE_SCALES_LINE = CONSTANT_18;
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _896 = (KEY_SIZE + VALUE_SIZE);
-constant bool _915 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _915 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _917 = CONSTANT_0;
-constant uint _919 = uint(CONSTANT_0);
-constant int THREADS = int(_919 + 0u);
-constant int _921 = (WIDEST + THREADS);
-constant int _922 = (_921 - 1);
-constant int SHARES = (_922 / THREADS);
+constant int _903 = (KEY_SIZE + VALUE_SIZE);
+constant bool _922 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _922 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _924 = CONSTANT_0;
+constant uint _926 = uint(CONSTANT_0);
+constant int THREADS = int(_926 + 0u);
+constant int _928 = (WIDEST + THREADS);
+constant int _929 = (_928 - 1);
+constant int SHARES = (_929 / THREADS);
 
 struct Bases
 {
     float bases[1];
 };
 
+constant int _1029 = (WIDEST / 4);
+constant int _1030 = (_1029 + THREADS);
+constant int _1031 = (_1030 - 1);
+constant int QUAD_SHARES = (_1031 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int SIDE = CONSTANT_27;
-constant bool _1412 = (SIDE == 0);
-constant bool _1447 = (SIDE == 0);
-constant bool _1462 = (SIDE == 0);
-constant bool _1485 = (SIDE == 0);
+constant bool _1509 = (SIDE == 0);
+constant bool _1544 = (SIDE == 0);
+constant bool _1559 = (SIDE == 0);
+constant bool _1582 = (SIDE == 0);
 
 struct Arguments
 {
@@ -135,7 +139,7 @@ struct Cells
 };
 
 constant int TO_HALVES = CONSTANT_28;
-constant bool _1776 = (TO_HALVES != 0);
+constant bool _1873 = (TO_HALVES != 0);
 
 struct Halves
 {
@@ -179,96 +183,96 @@ bool is_coded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_491, const device ValueWords& v_503)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_498, const device ValueWords& v_510)
 {
-    uint _485;
+    uint _492;
     if (side == 0)
     {
-        _485 = v_491.key_words[(16 * line) + word];
+        _492 = v_498.key_words[(16 * line) + word];
     }
     else
     {
-        _485 = v_503.value_words[(16 * line) + word];
+        _492 = v_510.value_words[(16 * line) + word];
     }
-    return _485;
+    return _492;
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _200;
+    int _207;
     if (part == 0)
     {
-        _200 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _207 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _210;
+        int _217;
         if (part == 1)
         {
-            _210 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _217 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _222;
+            int _229;
             if (part == 2)
             {
-                _222 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _229 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _222 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _229 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _210 = _222;
+            _217 = _229;
         }
-        _200 = _210;
+        _207 = _217;
     }
-    int word = _200;
+    int word = _207;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _274 = slab >= part.first_slab;
-    bool _281;
-    if (_274)
+    bool _281 = slab >= part.first_slab;
+    bool _288;
+    if (_281)
     {
-        _281 = slab < part.end_slab;
+        _288 = slab < part.end_slab;
     }
     else
     {
-        _281 = _274;
+        _288 = _281;
     }
-    return _281;
+    return _288;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _286 = part.bits > 0;
-    bool _307;
-    if (_286)
+    bool _293 = part.bits > 0;
+    bool _314;
+    if (_293)
     {
-        bool _297 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _306;
-        if (!_297)
+        bool _304 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _313;
+        if (!_304)
         {
             Part param = part;
             int param_1 = slab;
-            _306 = holds(param, param_1);
+            _313 = holds(param, param_1);
         }
         else
         {
-            _306 = _297;
+            _313 = _304;
         }
-        _307 = _306;
+        _314 = _313;
     }
     else
     {
-        _307 = _286;
+        _314 = _293;
     }
-    return _307;
+    return _314;
 }
 
 static inline __attribute__((always_inline))
@@ -311,26 +315,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _391 = part.bits == 3;
-    bool _399;
-    if (!_391)
+    bool _398 = part.bits == 3;
+    bool _406;
+    if (!_398)
     {
-        _399 = part.bits == 5;
+        _406 = part.bits == 5;
     }
     else
     {
-        _399 = _391;
+        _406 = _398;
     }
-    int _400;
-    if (_399)
+    int _407;
+    if (_406)
     {
-        _400 = part.bits - 1;
+        _407 = part.bits - 1;
     }
     else
     {
-        _400 = part.bits;
+        _407 = part.bits;
     }
-    return _400;
+    return _407;
 }
 
 static inline __attribute__((always_inline))
@@ -340,7 +344,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_491, const device ValueWords& v_503)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_498, const device ValueWords& v_510)
 {
     Part param = part;
     int param_1 = slab;
@@ -350,7 +354,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_491, v_503);
+    uint low = one_word(param_3, param_4, param_5, v_498, v_510);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -360,65 +364,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_491, v_503);
-    uint _577;
+    uint top = one_word(param_7, param_8, param_9, v_498, v_510);
+    uint _584;
     if (vector > width)
     {
-        _577 = top >> uint(vector - width);
+        _584 = top >> uint(vector - width);
     }
     else
     {
-        _577 = top << uint(width - vector);
+        _584 = top << uint(width - vector);
     }
-    top = _577;
+    top = _584;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_491, const device ValueWords& v_503)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_498, const device ValueWords& v_510)
 {
-    int _605;
+    int _612;
     if (side == 0)
     {
-        _605 = vector - 4;
+        _612 = vector - 4;
     }
     else
     {
-        _605 = word - back;
+        _612 = word - back;
     }
-    int before = _605;
-    int _618;
+    int before = _612;
+    int _625;
     if (before < 0)
     {
-        _618 = slab - 1;
+        _625 = slab - 1;
     }
     else
     {
-        _618 = slab;
+        _625 = slab;
     }
-    int its_slab = _618;
-    int _629;
+    int its_slab = _625;
+    int _636;
     if (side == 0)
     {
-        _629 = before & 15;
+        _636 = before & 15;
     }
     else
     {
-        _629 = vector;
+        _636 = vector;
     }
-    int its_vector = _629;
+    int its_vector = _636;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _651;
+        int _658;
         if (side == 0)
         {
-            _651 = word;
+            _658 = word;
         }
         else
         {
-            _651 = before & 15;
+            _658 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -426,19 +430,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _651;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_491, v_503);
+        int param_6 = _658;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_498, v_510);
     }
-    uint _673;
+    uint _680;
     if (side == 0)
     {
-        _673 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _680 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _673 = earlier;
+        _680 = earlier;
     }
-    return _673;
+    return _680;
 }
 
 static inline __attribute__((always_inline))
@@ -448,7 +452,7 @@ uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_491, const device ValueWords& v_503, const device Tables& v_732)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_498, const device ValueWords& v_510, const device Tables& v_739)
 {
     if (!bool(part.trellis))
     {
@@ -465,8 +469,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_491, v_503);
-        uint nibbles = v_732.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_498, v_510);
+        uint nibbles = v_739.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -478,7 +482,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_491, const device ValueWords& v_503, const device Tables& v_732)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_498, const device ValueWords& v_510, const device Tables& v_739)
 {
     int param = side;
     Part param_1 = part;
@@ -487,7 +491,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_491, v_503);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_498, v_510);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -495,7 +499,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_491, v_503, v_732);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_498, v_510, v_739);
 }
 
 static inline __attribute__((always_inline))
@@ -507,105 +511,105 @@ float4 byte_levels(thread const uint& symbols)
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _369;
+    int _376;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _369 = 0;
+        _376 = 0;
     }
     else
     {
-        _369 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _376 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _369;
+    return _376;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_491, const device ValueWords& v_503)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_498, const device ValueWords& v_510)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_491, v_503);
-    uint _848;
+    uint pair = one_word(param, param_1, param_2, v_498, v_510);
+    uint _855;
     if ((cell & 1) == 0)
     {
-        _848 = pair << uint(16);
+        _855 = pair << uint(16);
     }
     else
     {
-        _848 = pair & 4294901760u;
+        _855 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_848);
+    float scale = as_type<float>(_855);
     int param_3 = side;
     int param_4 = 0;
-    float _865;
+    float _872;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _865 = scale * 32.0;
+        _872 = scale * 32.0;
     }
     else
     {
-        _865 = scale;
+        _872 = scale;
     }
-    return _865;
+    return _872;
 }
 
 static inline __attribute__((always_inline))
-float stored_value(thread const int& tile, thread const int& cell, thread const int& at, const device KeyWords& v_491, const device ValueWords& v_503, const device Tables& v_732)
+float stored_value(thread const int& tile, thread const int& cell, thread const int& at, const device KeyWords& v_498, const device ValueWords& v_510, const device Tables& v_739)
 {
     int param = SIDE;
     if (!is_coded(param))
     {
-        int _1413;
-        if (_1412)
+        int _1510;
+        if (_1509)
         {
-            _1413 = (at * 64) + cell;
+            _1510 = (at * 64) + cell;
         }
         else
         {
-            _1413 = (cell * VALUE_SIZE) + at;
+            _1510 = (cell * VALUE_SIZE) + at;
         }
-        int index = _1413;
+        int index = _1510;
         int param_1 = SIDE;
         int param_2 = tile;
         int param_3 = index >> 1;
-        return float2(as_type<half2>(one_word(param_1, param_2, param_3, v_491, v_503)))[index & 1];
+        return float2(as_type<half2>(one_word(param_1, param_2, param_3, v_498, v_510)))[index & 1];
     }
     int slab = at / 16;
     int value = at % 16;
-    int _1448;
-    if (_1447)
+    int _1545;
+    if (_1544)
     {
-        _1448 = ((value / 4) * 4) + (cell / 16);
+        _1545 = ((value / 4) * 4) + (cell / 16);
     }
     else
     {
-        _1448 = cell % 16;
+        _1545 = cell % 16;
     }
-    int vector = _1448;
-    int _1463;
-    if (_1462)
+    int vector = _1545;
+    int _1560;
+    if (_1559)
     {
-        _1463 = value % 4;
+        _1560 = value % 4;
     }
     else
     {
-        _1463 = cell / 16;
+        _1560 = cell / 16;
     }
-    int byte = _1463;
+    int byte = _1560;
     int param_4 = SIDE;
     int param_5 = slab;
     int param_6 = SIDE;
     int param_7 = part_number(param_4, param_5);
     Part part = part_of(param_6, param_7);
-    int _1486;
-    if (_1485)
+    int _1583;
+    if (_1582)
     {
-        _1486 = cell % 16;
+        _1583 = cell % 16;
     }
     else
     {
-        _1486 = value;
+        _1583 = value;
     }
     int param_8 = SIDE;
     Part param_9 = part;
@@ -613,26 +617,26 @@ float stored_value(thread const int& tile, thread const int& cell, thread const 
     int param_11 = slab;
     int param_12 = vector >> 3;
     int param_13 = vector & 7;
-    int param_14 = _1486;
-    uint number = (number_word(param_8, param_9, param_10, param_11, param_12, param_13, param_14, v_491, v_503, v_732) >> uint(8 * byte)) & 255u;
-    float _1514;
+    int param_14 = _1583;
+    uint number = (number_word(param_8, param_9, param_10, param_11, param_12, param_13, param_14, v_498, v_510, v_739) >> uint(8 * byte)) & 255u;
+    float _1611;
     if (part.bits == 8)
     {
         uint param_15 = number;
-        _1514 = byte_levels(param_15).x;
+        _1611 = byte_levels(param_15).x;
     }
     else
     {
-        _1514 = as_type<float>(v_732.tables[part.code + int(number)]);
+        _1611 = as_type<float>(v_739.tables[part.code + int(number)]);
     }
-    float level0 = _1514;
+    float level0 = _1611;
     int param_16 = SIDE;
     int param_17 = slab;
     int param_18 = SIDE;
     int param_19 = tile;
     int param_20 = block_of(param_16, param_17);
     int param_21 = cell;
-    return level0 * scale_at(param_18, param_19, param_20, param_21, v_491, v_503);
+    return level0 * scale_at(param_18, param_19, param_20, param_21, v_498, v_510);
 }
 
 static inline __attribute__((always_inline))
@@ -648,29 +652,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_732, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_937, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans)
+void load_basis(thread const int& side, thread const int& head, const device Tables& v_739, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_944, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _896) + ((side == 0) ? 0 : KEY_SIZE));
-    int _908 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _908; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _903) + ((side == 0) ? 0 : KEY_SIZE));
+    int _915 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _915; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_937.bases[first + at]);
-            means[own] = v_937.bases[(first + size) + at];
-            gains[own] = v_937.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_944.bases[first + at]);
+            means[own] = v_944.bases[(first + size) + at];
+            gains[own] = v_944.bases[(first + (2 * size)) + at];
         }
     }
-    int _979 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _979; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _986 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _986; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_732.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_739.tables[rotation_table(param_2) + at_1];
+        }
+    }
+    int _1022 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _1022; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    {
+        int param_3 = side;
+        if (quad < (width_of(param_3) / 4))
+        {
+            int param_4 = side;
+            quad_spans[own_2] = v_739.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
 }
@@ -682,14 +696,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_732, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_739, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _1191 = int(gl_LocalInvocationID.x);
+    int _1288 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _1225;
-    for (int own = 0, at = _1191; own < SHARES; own++, at += THREADS)
+    int _1322;
+    for (int own = 0, at = _1288; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -699,24 +713,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _1225 = ((3 - _step) * width) + other;
+                    _1322 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _1225 = ((3 + _step) * width) + at;
+                    _1322 = ((3 + _step) * width) + at;
                 }
-                int entry = _1225;
+                int entry = _1322;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_732.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_739.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1277 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1277; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1374 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1374; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -727,33 +741,50 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[WIDEST])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad, threadgroup float4 (&row)[WIDEST])
 {
-    int _1068 = int(gl_LocalInvocationID.x);
-    spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _1068; own < SHARES; own++, at += THREADS)
+    int _distance = 1 << min(stage, (stages - 2));
+    int at = (first + (quad & (_distance - 1))) + (4 * (quad & (-_distance)));
+    float4 a = row[at];
+    float4 b = row[at + _distance];
+    float4 c = row[at + (2 * _distance)];
+    float4 d = row[at + (3 * _distance)];
+    if ((stage + 1) < stages)
     {
-        int param = side;
-        if (at < width_of(param))
-        {
-            int span = int(spans[own] >> uint(16 * _round));
-            lower[own] = (~(at - (((span >> 5) & 63) * 16))) & ((1 << ((span >> 1) & 15)) - 1);
-        }
+        float4 low = a + b;
+        float4 high = c + d;
+        b = a - b;
+        d = c - d;
+        a = low;
+        c = high;
     }
-    for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
+    row[at] = a + c;
+    row[at + _distance] = b + d;
+    row[at + (2 * _distance)] = a - c;
+    row[at + (3 * _distance)] = b - d;
+}
+
+static inline __attribute__((always_inline))
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[WIDEST])
+{
+    for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _1131 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _1131; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _1223 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _1223; own < QUAD_SHARES; own++, quad += THREADS)
         {
-            int param_1 = side;
-            if (at_1 < width_of(param_1))
+            int param = side;
+            if (quad < (width_of(param) / 4))
             {
-                if ((lower[own_1] & _distance) != 0)
+                int span = int(quad_spans[own] >> uint(16 * _round));
+                int stages = (span >> 1) & 15;
+                int first = ((span >> 5) & 63) * 16;
+                if (stage < stages)
                 {
-                    float4 low = row[at_1];
-                    float4 high = row[at_1 + _distance];
-                    row[at_1] = low + high;
-                    row[at_1 + _distance] = low - high;
+                    int param_1 = stage;
+                    int param_2 = stages;
+                    int param_3 = first;
+                    int param_4 = quad - (first / 4);
+                    two_stages(param_1, param_2, param_3, param_4, row);
                 }
             }
         }
@@ -764,8 +795,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[WIDEST])
 {
-    int _1015 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1015; own < SHARES; own++, at += THREADS)
+    int _1063 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1063; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -778,7 +809,7 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void restore(thread const int& side, thread const float& total, const device Tables& v_732, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[WIDEST], thread spvUnsafeArray<float4, SHARES>& held)
+void restore(thread const int& side, thread const float& total, const device Tables& v_739, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[WIDEST], thread spvUnsafeArray<float4, SHARES>& held)
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
     int param = side;
@@ -786,21 +817,21 @@ void restore(thread const int& side, thread const float& total, const device Tab
     {
         int param_1 = side;
         bool param_2 = true;
-        multiply_banded(param_1, param_2, v_732, gl_LocalInvocationID, row);
+        multiply_banded(param_1, param_2, v_739, gl_LocalInvocationID, row);
     }
-    int _1313 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
-    for (int _round = _1313; _round >= 0; _round--)
+    int _1410 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
+    for (int _round = _1410; _round >= 0; _round--)
     {
         int param_3 = side;
         int param_4 = _round;
-        butterflies(param_3, param_4, gl_LocalInvocationID, spans, row);
+        butterflies(param_3, param_4, gl_LocalInvocationID, quad_spans, row);
         int param_5 = side;
         int param_6 = _round;
         multiply_signs(param_5, param_6, gl_LocalInvocationID, spans, row);
     }
-    int _1337 = int(gl_LocalInvocationID.x);
-    float4 _1362;
-    for (int own = 0, at = _1337; own < SHARES; own++, at += THREADS)
+    int _1434 = int(gl_LocalInvocationID.x);
+    float4 _1459;
+    for (int own = 0, at = _1434; own < SHARES; own++, at += THREADS)
     {
         int param_7 = side;
         if (at < size_of(param_7))
@@ -811,13 +842,13 @@ void restore(thread const int& side, thread const float& total, const device Tab
             if (sketch)
             {
                 int param_10 = side;
-                _1362 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
+                _1459 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
             }
             else
             {
-                _1362 = row[at];
+                _1459 = row[at];
             }
-            float4 x = _1362;
+            float4 x = _1459;
             held[own] = (x / float4(gains[own])) + float4(means[own] * total);
         }
     }
@@ -826,28 +857,28 @@ void restore(thread const int& side, thread const float& total, const device Tab
 static inline __attribute__((always_inline))
 float limited(thread const float& x, thread const float& limit)
 {
-    float _464;
+    float _471;
     if (abs(x) <= limit)
     {
-        _464 = x;
+        _471 = x;
     }
     else
     {
-        float _472;
+        float _479;
         if (x < 0.0)
         {
-            _472 = -limit;
+            _479 = -limit;
         }
         else
         {
-            _472 = limit;
+            _479 = limit;
         }
-        _464 = _472;
+        _471 = _479;
     }
-    return _464;
+    return _471;
 }
 
-kernel void main0(const device Tables& v_732 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyWords& v_491 [[buffer(1)]], const device ValueWords& v_503 [[buffer(2)]], const device Bases& v_937 [[buffer(3)]], const device Cells& _1611 [[buffer(4)]], device Floats& _1802 [[buffer(5)]], device Halves& _1783 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(const device Tables& v_739 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyWords& v_498 [[buffer(1)]], const device ValueWords& v_510 [[buffer(2)]], const device Bases& v_944 [[buffer(3)]], const device Cells& _1708 [[buffer(4)]], device Floats& _1899 [[buffer(5)]], device Halves& _1880 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float4 row[WIDEST];
     int head = int(gl_WorkGroupID.x);
@@ -857,28 +888,29 @@ kernel void main0(const device Tables& v_732 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float, SHARES> means;
     spvUnsafeArray<float, SHARES> gains;
     spvUnsafeArray<uint, SHARES> spans;
+    spvUnsafeArray<uint, QUAD_SHARES> quad_spans;
     spvUnsafeArray<float4, SHARES> held;
     if (first_row >= arguments.rows)
     {
         return;
     }
-    int _1590;
+    int _1687;
     for (int i = 0; i < 4; i++)
     {
         int index = min((first_row + i), (arguments.rows - 1));
         int each = arguments.stream_rows;
         if (each > 0)
         {
-            _1590 = ((arguments.first_stream + (index / each)) * stream_cells) + (index % each);
+            _1687 = ((arguments.first_stream + (index / each)) * stream_cells) + (index % each);
         }
         else
         {
-            _1590 = ((device int*)&_1611.cells[index])[0u];
+            _1687 = ((device int*)&_1708.cells[index])[0u];
         }
-        int number = _1590;
+        int number = _1687;
         int tile = ((((number / stream_cells) * arguments.heads) + head) * arguments.tiles) + ((number % stream_cells) / 64);
-        int _1638 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _1638; own < SHARES; own++, at += THREADS)
+        int _1735 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _1735; own < SHARES; own++, at += THREADS)
         {
             int param = SIDE;
             if (at < width_of(param))
@@ -886,7 +918,7 @@ kernel void main0(const device Tables& v_732 [[buffer(0)]], constant Arguments& 
                 int param_1 = (tile * arguments.tile_lines) + (SIDE * arguments.key_lines);
                 int param_2 = number % 64;
                 int param_3 = at;
-                held[own][i] = stored_value(param_1, param_2, param_3, v_491, v_503, v_732);
+                held[own][i] = stored_value(param_1, param_2, param_3, v_498, v_510, v_739);
             }
         }
     }
@@ -895,9 +927,9 @@ kernel void main0(const device Tables& v_732 [[buffer(0)]], constant Arguments& 
     {
         int param_5 = SIDE;
         int param_6 = head;
-        load_basis(param_5, param_6, v_732, gl_LocalInvocationID, channels, v_937, means, gains, spans);
-        int _1688 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _1688; own_1 < SHARES; own_1++, at_1 += THREADS)
+        load_basis(param_5, param_6, v_739, gl_LocalInvocationID, channels, v_944, means, gains, spans, quad_spans);
+        int _1785 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _1785; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_7 = SIDE;
             if (at_1 < width_of(param_7))
@@ -907,46 +939,46 @@ kernel void main0(const device Tables& v_732 [[buffer(0)]], constant Arguments& 
         }
         int param_8 = SIDE;
         float param_9 = 1.0;
-        restore(param_8, param_9, v_732, gl_LocalInvocationID, means, gains, spans, row, held);
+        restore(param_8, param_9, v_739, gl_LocalInvocationID, means, gains, spans, quad_spans, row, held);
     }
-    int _1741;
-    int _1765;
+    int _1838;
+    int _1862;
     for (int i_1 = 0; i_1 < 4; i_1++)
     {
-        int _1726 = int(gl_LocalInvocationID.x);
-        for (int own_2 = 0, at_2 = _1726; own_2 < SHARES; own_2++, at_2 += THREADS)
+        int _1823 = int(gl_LocalInvocationID.x);
+        for (int own_2 = 0, at_2 = _1823; own_2 < SHARES; own_2++, at_2 += THREADS)
         {
             if ((first_row + i_1) < arguments.rows)
             {
                 int param_10 = SIDE;
-                _1741 = size_of(param_10);
+                _1838 = size_of(param_10);
             }
             else
             {
-                _1741 = 0;
+                _1838 = 0;
             }
-            if (at_2 < _1741)
+            if (at_2 < _1838)
             {
                 int param_11 = SIDE;
                 int param_12 = SIDE;
                 if (is_coded(param_12))
                 {
-                    _1765 = channels[own_2];
+                    _1862 = channels[own_2];
                 }
                 else
                 {
-                    _1765 = at_2;
+                    _1862 = at_2;
                 }
-                int index_1 = ((((first_row + i_1) * arguments.heads) + head) * size_of(param_11)) + _1765;
-                if (_1776)
+                int index_1 = ((((first_row + i_1) * arguments.heads) + head) * size_of(param_11)) + _1862;
+                if (_1873)
                 {
                     float param_13 = held[own_2][i_1];
                     float param_14 = 65504.0;
-                    _1783.halves[index_1] = ushort(as_type<uint>(half2(float2(limited(param_13, param_14), 0.0))));
+                    _1880.halves[index_1] = ushort(as_type<uint>(half2(float2(limited(param_13, param_14), 0.0))));
                 }
                 else
                 {
-                    _1802.floats[index_1] = held[own_2][i_1];
+                    _1899.floats[index_1] = held[own_2][i_1];
                 }
             }
         }

@@ -109,15 +109,15 @@ struct Halves
 
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _685 = (KEY_SIZE + VALUE_SIZE);
-constant bool _705 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _705 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _707 = CONSTANT_0;
-constant uint _709 = uint(CONSTANT_0);
-constant int THREADS = int(_709 + 0u);
-constant int _711 = (WIDEST + THREADS);
-constant int _712 = (_711 - 1);
-constant int SHARES = (_712 / THREADS);
+constant int _692 = (KEY_SIZE + VALUE_SIZE);
+constant bool _712 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _712 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _714 = CONSTANT_0;
+constant uint _716 = uint(CONSTANT_0);
+constant int THREADS = int(_716 + 0u);
+constant int _718 = (WIDEST + THREADS);
+constant int _719 = (_718 - 1);
+constant int SHARES = (_719 / THREADS);
 
 struct Bases
 {
@@ -129,23 +129,27 @@ struct Tables
     uint tables[1];
 };
 
+constant int _823 = (WIDEST / 4);
+constant int _824 = (_823 + THREADS);
+constant int _825 = (_824 - 1);
+constant int QUAD_SHARES = (_825 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int TRELLIS_WIDTH = CONSTANT_29;
-constant int _1397 = (TRELLIS_WIDTH / 8);
-constant int _1398 = (_1397 * 64);
-constant bool _1399 = (_1398 > 1);
-constant int _1400 = (TRELLIS_WIDTH / 8);
-constant int _1401 = (_1400 * 64);
-constant int _1402 = _1399 ? _1401 : 1;
+constant int _1494 = (TRELLIS_WIDTH / 8);
+constant int _1495 = (_1494 * 64);
+constant bool _1496 = (_1495 > 1);
+constant int _1497 = (TRELLIS_WIDTH / 8);
+constant int _1498 = (_1497 * 64);
+constant int _1499 = _1496 ? _1498 : 1;
 constant int CANDIDATES = CONSTANT_28;
-constant int _1565 = (4 * CANDIDATES);
+constant int _1662 = (4 * CANDIDATES);
 constant int QUADS = (WIDEST / 4);
-constant int _1567 = (_1565 * QUADS);
-constant int _1581 = (4 * CANDIDATES);
-constant bool _1582 = (KEY_BLOCKS > VALUE_BLOCKS);
-constant int MOST_BLOCKS = _1582 ? KEY_BLOCKS : VALUE_BLOCKS;
-constant int _1584 = (_1581 * MOST_BLOCKS);
+constant int _1664 = (_1662 * QUADS);
+constant int _1678 = (4 * CANDIDATES);
+constant bool _1679 = (KEY_BLOCKS > VALUE_BLOCKS);
+constant int MOST_BLOCKS = _1679 ? KEY_BLOCKS : VALUE_BLOCKS;
+constant int _1681 = (_1678 * MOST_BLOCKS);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
 constant int KEY_SCALES_LINE = CONSTANT_5;
@@ -176,18 +180,18 @@ int size_of(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_533, constant Arguments& arguments, const device ValueRows& v_559)
+float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_540, constant Arguments& arguments, const device ValueRows& v_566)
 {
-    float _527;
+    float _534;
     if (side == 0)
     {
-        _527 = v_533.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
+        _534 = v_540.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
     }
     else
     {
-        _527 = v_559.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
+        _534 = v_566.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
     }
-    return _527;
+    return _534;
 }
 
 static inline __attribute__((always_inline))
@@ -207,41 +211,41 @@ bool is_coded(thread const int& side)
 static inline __attribute__((always_inline))
 float limited(thread const float& x, thread const float& limit)
 {
-    float _506;
+    float _513;
     if (abs(x) <= limit)
     {
-        _506 = x;
+        _513 = x;
     }
     else
     {
-        float _514;
+        float _521;
         if (x < 0.0)
         {
-            _514 = -limit;
+            _521 = -limit;
         }
         else
         {
-            _514 = limit;
+            _521 = limit;
         }
-        _506 = _514;
+        _513 = _521;
     }
-    return _506;
+    return _513;
 }
 
 static inline __attribute__((always_inline))
-void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_642)
+void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_649)
 {
     int cell = number & 63;
-    int _621;
+    int _628;
     if (side == 0)
     {
-        _621 = (at * 64) + cell;
+        _628 = (at * 64) + cell;
     }
     else
     {
-        _621 = (cell * VALUE_SIZE) + at;
+        _628 = (cell * VALUE_SIZE) + at;
     }
-    int index = _621;
+    int index = _628;
     if (number >= 0)
     {
         int param = side;
@@ -249,7 +253,7 @@ void store_half(thread const int& side, thread const int& head, thread const int
         int param_2 = number;
         float param_3 = value;
         float param_4 = 65504.0;
-        v_642.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+        v_649.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
     }
 }
 
@@ -266,29 +270,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_727, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_790)
+void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_734, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_797, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _685) + ((side == 0) ? 0 : KEY_SIZE));
-    int _698 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _698; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _692) + ((side == 0) ? 0 : KEY_SIZE));
+    int _705 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _705; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_727.bases[first + at]);
-            means[own] = v_727.bases[(first + size) + at];
-            gains[own] = v_727.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_734.bases[first + at]);
+            means[own] = v_734.bases[(first + size) + at];
+            gains[own] = v_734.bases[(first + (2 * size)) + at];
         }
     }
-    int _768 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _768; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _775 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _775; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_790.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_797.tables[rotation_table(param_2) + at_1];
+        }
+    }
+    int _816 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _816; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    {
+        int param_3 = side;
+        if (quad < (width_of(param_3) / 4))
+        {
+            int param_4 = side;
+            quad_spans[own_2] = v_797.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
 }
@@ -300,14 +314,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_790, threadgroup float (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_797, threadgroup float (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _983 = int(gl_LocalInvocationID.x);
+    int _1080 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float, SHARES> sums;
-    int _1015;
-    for (int own = 0, at = _983; own < SHARES; own++, at += THREADS)
+    int _1112;
+    for (int own = 0, at = _1080; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -317,24 +331,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
                 int other = at + _step;
                 if (transposed)
                 {
-                    _1015 = ((3 - _step) * width) + other;
+                    _1112 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _1015 = ((3 + _step) * width) + at;
+                    _1112 = ((3 + _step) * width) + at;
                 }
-                int entry = _1015;
+                int entry = _1112;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (as_type<float>(v_790.tables[rotation_table(param_1) + entry]) * row[other]);
+                    sums[own] += (as_type<float>(v_797.tables[rotation_table(param_1) + entry]) * row[other]);
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1067 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1067; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1164 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1164; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -347,8 +361,8 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[WIDEST])
 {
-    int _809 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _809; own < SHARES; own++, at += THREADS)
+    int _857 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _857; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -361,33 +375,50 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[WIDEST])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad, threadgroup float (&row)[WIDEST])
 {
-    int _862 = int(gl_LocalInvocationID.x);
-    spvUnsafeArray<int, SHARES> lower;
-    for (int own = 0, at = _862; own < SHARES; own++, at += THREADS)
+    int _distance = 1 << min(stage, (stages - 2));
+    int at = (first + (quad & (_distance - 1))) + (4 * (quad & (-_distance)));
+    float a = row[at];
+    float b = row[at + _distance];
+    float c = row[at + (2 * _distance)];
+    float d = row[at + (3 * _distance)];
+    if ((stage + 1) < stages)
     {
-        int param = side;
-        if (at < width_of(param))
-        {
-            int span = int(spans[own] >> uint(16 * _round));
-            lower[own] = (~(at - (((span >> 5) & 63) * 16))) & ((1 << ((span >> 1) & 15)) - 1);
-        }
+        float low = a + b;
+        float high = c + d;
+        b = a - b;
+        d = c - d;
+        a = low;
+        c = high;
     }
-    for (int _distance = 1; _distance < (1 << ((side == 0) ? KEY_STAGES : VALUE_STAGES)); _distance *= 2)
+    row[at] = a + c;
+    row[at + _distance] = b + d;
+    row[at + (2 * _distance)] = a - c;
+    row[at + (3 * _distance)] = b - d;
+}
+
+static inline __attribute__((always_inline))
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST])
+{
+    for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _924 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _924; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _1016 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _1016; own < QUAD_SHARES; own++, quad += THREADS)
         {
-            int param_1 = side;
-            if (at_1 < width_of(param_1))
+            int param = side;
+            if (quad < (width_of(param) / 4))
             {
-                if ((lower[own_1] & _distance) != 0)
+                int span = int(quad_spans[own] >> uint(16 * _round));
+                int stages = (span >> 1) & 15;
+                int first = ((span >> 5) & 63) * 16;
+                if (stage < stages)
                 {
-                    float low = row[at_1];
-                    float high = row[at_1 + _distance];
-                    row[at_1] = low + high;
-                    row[at_1 + _distance] = low - high;
+                    int param_1 = stage;
+                    int param_2 = stages;
+                    int param_3 = first;
+                    int param_4 = quad - (first / 4);
+                    two_stages(param_1, param_2, param_3, param_4, row);
                 }
             }
         }
@@ -396,14 +427,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_790, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
+void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_797, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1101 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1101; own < SHARES; own++, at += THREADS)
+    int _1198 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1198; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -422,7 +453,7 @@ void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread s
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_790, row);
+        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_797, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -431,7 +462,7 @@ void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread s
         multiply_signs(param_7, param_8, gl_LocalInvocationID, spans, row);
         int param_9 = side;
         int param_10 = _round;
-        butterflies(param_9, param_10, gl_LocalInvocationID, spans, row);
+        butterflies(param_9, param_10, gl_LocalInvocationID, quad_spans, row);
     }
 }
 
@@ -444,79 +475,79 @@ float4 four_values(thread const int& quad, threadgroup float (&row)[WIDEST])
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _242;
+    int _249;
     if (part == 0)
     {
-        _242 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _249 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _252;
+        int _259;
         if (part == 1)
         {
-            _252 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _259 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _264;
+            int _271;
             if (part == 2)
             {
-                _264 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _271 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _264 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _271 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _252 = _264;
+            _259 = _271;
         }
-        _242 = _252;
+        _249 = _259;
     }
-    int word = _242;
+    int word = _249;
     return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _316 = slab >= part.first_slab;
-    bool _323;
-    if (_316)
+    bool _323 = slab >= part.first_slab;
+    bool _330;
+    if (_323)
     {
-        _323 = slab < part.end_slab;
+        _330 = slab < part.end_slab;
     }
     else
     {
-        _323 = _316;
+        _330 = _323;
     }
-    return _323;
+    return _330;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _328 = part.bits > 0;
-    bool _349;
-    if (_328)
+    bool _335 = part.bits > 0;
+    bool _356;
+    if (_335)
     {
-        bool _339 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _348;
-        if (!_339)
+        bool _346 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _355;
+        if (!_346)
         {
             Part param = part;
             int param_1 = slab;
-            _348 = holds(param, param_1);
+            _355 = holds(param, param_1);
         }
         else
         {
-            _348 = _339;
+            _355 = _346;
         }
-        _349 = _348;
+        _356 = _355;
     }
     else
     {
-        _349 = _328;
+        _356 = _335;
     }
-    return _349;
+    return _356;
 }
 
 static inline __attribute__((always_inline))
@@ -557,7 +588,7 @@ float code_word(thread const int& part, thread const int& word, threadgroup uint
 }
 
 static inline __attribute__((always_inline))
-void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1567])
+void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1664])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -568,25 +599,25 @@ void set_terms(thread const int& quad, thread const float4& terms, threadgroup f
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _411;
+    int _418;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _411 = 0;
+        _418 = 0;
     }
     else
     {
-        _411 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _418 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _411;
+    return _418;
 }
 
 static inline __attribute__((always_inline))
-void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584])
+void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681])
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1613 = int(gl_LocalInvocationID.x);
-    float _1667;
-    for (int item = _1613; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
+    int _1710 = int(gl_LocalInvocationID.x);
+    float _1764;
+    for (int item = _1710; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
     {
         int set = (item >> 2) / ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
         int block = (item >> 2) % ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
@@ -599,13 +630,13 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
             int param_1 = quad / 4;
             if (block_of(param, param_1) == block)
             {
-                _1667 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
+                _1764 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
             }
             else
             {
-                _1667 = 0.0;
+                _1764 = 0.0;
             }
-            float term = _1667;
+            float term = _1764;
             sum += term;
             largest = fast::max(largest, term);
         }
@@ -615,7 +646,7 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1584])
+float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1681])
 {
     return float4(block_terms[4 * block], block_terms[(4 * block) + 1], block_terms[(4 * block) + 2], block_terms[(4 * block) + 3]);
 }
@@ -628,15 +659,15 @@ uint to_bf16(thread const float& x)
 }
 
 static inline __attribute__((always_inline))
-void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _1765 = width_of(param);
-        int _1766 = _1765 / 4;
-        if (quad < _1766)
+        int _1862 = width_of(param);
+        int _1863 = _1862 / 4;
+        if (quad < _1863)
         {
             int param_1 = quad;
             float4 y = four_values(param_1, row);
@@ -665,16 +696,16 @@ void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, 
         float4 terms = terms_of(param_10, block_terms);
         float param_11 = fast::max(terms.w, 1.0000000031710768509710513471353e-30) / 127.0;
         float largest = as_type<float>(to_bf16(param_11) << uint(16));
-        float _1858;
+        float _1955;
         if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) == 0)
         {
-            _1858 = largest;
+            _1955 = largest;
         }
         else
         {
-            _1858 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
+            _1955 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
         }
-        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1858);
+        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1955);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -685,21 +716,21 @@ int nearest(thread const int& side, thread const int& part, thread const int& bi
     int symbol = 0;
     int param = side;
     int param_1 = 0;
-    int _1520 = min(part_of(param, param_1).bits, 5) - 1;
-    for (int bit = _1520; bit >= 0; bit--)
+    int _1617 = min(part_of(param, param_1).bits, 5) - 1;
+    for (int bit = _1617; bit >= 0; bit--)
     {
         int next = symbol + (1 << bit);
-        bool _1535 = bit < bits;
-        bool _1547;
-        if (_1535)
+        bool _1632 = bit < bits;
+        bool _1644;
+        if (_1632)
         {
-            _1547 = y >= thresholds[(part * 32) + next];
+            _1644 = y >= thresholds[(part * 32) + next];
         }
         else
         {
-            _1547 = _1535;
+            _1644 = _1632;
         }
-        symbol = _1547 ? next : symbol;
+        symbol = _1644 ? next : symbol;
     }
     return symbol;
 }
@@ -713,14 +744,14 @@ float2 products(thread const int& part, thread const float4& y, thread const flo
 }
 
 static inline __attribute__((always_inline))
-void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_790, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
+void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_797, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
 {
     int param = side;
     int quads = width_of(param) / 4;
-    float steps = as_type<float>(v_790.tables[CANDIDATES]);
-    int _1887 = int(gl_LocalInvocationID.x);
+    float steps = as_type<float>(v_797.tables[CANDIDATES]);
+    int _1984 = int(gl_LocalInvocationID.x);
     float4 level0;
-    for (int item = _1887; item < (CANDIDATES * quads); item += THREADS)
+    for (int item = _1984; item < (CANDIDATES * quads); item += THREADS)
     {
         int candidate = item / quads;
         int quad = item % quads;
@@ -746,16 +777,16 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             int param_13 = nearest(param_8, param_9, param_10, param_11, thresholds);
             level0[i] = code_word(param_12, param_13, codes);
         }
-        bool _1991;
+        bool _2088;
         if (!bool(part.trellis))
         {
-            _1991 = part.bits == 1;
+            _2088 = part.bits == 1;
         }
         else
         {
-            _1991 = bool(part.trellis);
+            _2088 = bool(part.trellis);
         }
-        bool forbids_search = _1991;
+        bool forbids_search = _2088;
         int param_14 = number;
         float4 param_15 = y;
         float4 param_16 = level0;
@@ -766,22 +797,22 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
     int param_19 = side;
     int param_20 = CANDIDATES;
     reduce_blocks(param_19, param_20, gl_LocalInvocationID, quad_terms, block_terms);
-    bool _2023 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
-    bool _2033;
-    if (_2023)
+    bool _2120 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
+    bool _2130;
+    if (_2120)
     {
         int param_21 = int(gl_LocalInvocationID.x);
-        _2033 = terms_of(param_21, block_terms).w == 0.0;
+        _2130 = terms_of(param_21, block_terms).w == 0.0;
     }
     else
     {
-        _2033 = _2023;
+        _2130 = _2120;
     }
-    if (_2033)
+    if (_2130)
     {
         float best = 0.0;
         float multiple = 1.0;
-        float _2069;
+        float _2166;
         for (int candidate_1 = 0; candidate_1 < CANDIDATES; candidate_1++)
         {
             int param_22 = (candidate_1 * MOST_BLOCKS) + int(gl_LocalInvocationID.x);
@@ -789,17 +820,17 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             float explained = terms.x * (terms.x / terms.y);
             if (explained > best)
             {
-                _2069 = candidates[candidate_1];
+                _2166 = candidates[candidate_1];
             }
             else
             {
-                _2069 = multiple;
+                _2166 = multiple;
             }
-            multiple = _2069;
+            multiple = _2166;
             best = fast::max(best, explained);
         }
-        int _2085 = int(gl_LocalInvocationID.x);
-        ((threadgroup float*)&block_notes[_2085])[1u] *= multiple;
+        int _2182 = int(gl_LocalInvocationID.x);
+        ((threadgroup float*)&block_notes[_2182])[1u] *= multiple;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -824,7 +855,7 @@ float branch_level(thread const int& number, thread const int& symbol, thread co
 }
 
 static inline __attribute__((always_inline))
-void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1402], threadgroup uint (&symbols)[WIDEST])
+void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1499], threadgroup uint (&symbols)[WIDEST])
 {
     int count = 1 << part.bits;
     int first = part.first_slab * 16;
@@ -847,7 +878,7 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     uint choices = 0u;
-    uint _1362;
+    uint _1459;
     for (int _step = 0; _step < steps; _step++)
     {
         if (has_state)
@@ -860,13 +891,13 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
                 float error = path_errors[(((_step & 1) * 64) + (before_1 * count)) + last] + (miss * miss);
                 if (error < least)
                 {
-                    _1362 = uint(before_1);
+                    _1459 = uint(before_1);
                 }
                 else
                 {
-                    _1362 = choice;
+                    _1459 = choice;
                 }
-                choice = _1362;
+                choice = _1459;
                 least = fast::min(least, error);
             }
             path_errors[(((~_step) & 1) * 64) + int(gl_LocalInvocationID.x)] = least;
@@ -885,8 +916,8 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
         {
             state = (path_errors[other] < path_errors[state]) ? other : state;
         }
-        int _1449 = steps - 1;
-        for (int _step_1 = _1449; _step_1 >= 0; _step_1--)
+        int _1546 = steps - 1;
+        for (int _step_1 = _1546; _step_1 >= 0; _step_1--)
         {
             int before_2 = int((path_choices[((_step_1 / 8) * 64) + state] >> uint(4 * (_step_1 & 7))) & 15u);
             symbols[first + _step_1] = uint(state & (count - 1));
@@ -902,12 +933,12 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
 }
 
 static inline __attribute__((always_inline))
-void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1402], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1499], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
-    int _2095 = int(gl_LocalInvocationID.x);
-    int _2140;
-    float _2174;
-    for (int own = 0, at = _2095; own < SHARES; own++, at += THREADS)
+    int _2192 = int(gl_LocalInvocationID.x);
+    int _2237;
+    float _2271;
+    for (int own = 0, at = _2192; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -923,7 +954,7 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
             float y = row[at] / ((threadgroup float*)&block_notes[block_of(param_5, param_6)])[1u];
             if (part.bits == 8)
             {
-                _2140 = int(rint(y)) & 255;
+                _2237 = int(rint(y)) & 255;
             }
             else
             {
@@ -931,30 +962,30 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
                 int param_8 = number;
                 int param_9 = part.bits;
                 float param_10 = y;
-                _2140 = nearest(param_7, param_8, param_9, param_10, thresholds);
+                _2237 = nearest(param_7, param_8, param_9, param_10, thresholds);
             }
-            int symbol = _2140;
+            int symbol = _2237;
             symbols[at] = uint(symbol);
-            bool _2173;
+            bool _2270;
             if (!bool(part.trellis))
             {
-                _2173 = part.bits == 8;
+                _2270 = part.bits == 8;
             }
             else
             {
-                _2173 = bool(part.trellis);
+                _2270 = bool(part.trellis);
             }
-            if (_2173)
+            if (_2270)
             {
-                _2174 = y;
+                _2271 = y;
             }
             else
             {
                 int param_11 = number;
                 int param_12 = symbol;
-                _2174 = code_word(param_11, param_12, codes);
+                _2271 = code_word(param_11, param_12, codes);
             }
-            levels[at] = _2174;
+            levels[at] = _2271;
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -1009,26 +1040,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _433 = part.bits == 3;
-    bool _441;
-    if (!_433)
+    bool _440 = part.bits == 3;
+    bool _448;
+    if (!_440)
     {
-        _441 = part.bits == 5;
+        _448 = part.bits == 5;
     }
     else
     {
-        _441 = _433;
+        _448 = _440;
     }
-    int _442;
-    if (_441)
+    int _449;
+    if (_448)
     {
-        _442 = part.bits - 1;
+        _449 = part.bits - 1;
     }
     else
     {
-        _442 = part.bits;
+        _449 = part.bits;
     }
-    return _442;
+    return _449;
 }
 
 static inline __attribute__((always_inline))
@@ -1038,31 +1069,31 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2420)
+void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2517)
 {
     int at = (16 * (line + ((vector * width) / 8))) + word;
     int shift = (vector * width) & 7;
     int param = width;
     uint mask = plane_mask(param) & bytes;
-    uint _2427 = atomic_fetch_and_explicit((device atomic_uint*)&v_2420.words[at], ~(mask << uint(shift)), memory_order_relaxed);
-    uint _2435 = atomic_fetch_or_explicit((device atomic_uint*)&v_2420.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
+    uint _2524 = atomic_fetch_and_explicit((device atomic_uint*)&v_2517.words[at], ~(mask << uint(shift)), memory_order_relaxed);
+    uint _2532 = atomic_fetch_or_explicit((device atomic_uint*)&v_2517.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
 }
 
 static inline __attribute__((always_inline))
-void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2420)
+void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2517)
 {
     int together = (side == 0) ? 4 : 1;
     int byte = 8 * (cell / 16);
     int at = together * int(gl_LocalInvocationID.x);
-    int _2487;
-    int _2502;
-    uint _2514;
-    uint _2549;
+    int _2584;
+    int _2599;
+    uint _2611;
+    uint _2646;
     for (;;)
     {
         int param = side;
-        int _2458 = width_of(param);
-        if (at < _2458)
+        int _2555 = width_of(param);
+        if (at < _2555)
         {
             int param_1 = side;
             int param_2 = at / 16;
@@ -1076,47 +1107,47 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
             int width = low_width(param_7);
             if (side == 0)
             {
-                _2487 = (at % 16) + (cell / 16);
+                _2584 = (at % 16) + (cell / 16);
             }
             else
             {
-                _2487 = cell % 16;
+                _2584 = cell % 16;
             }
-            int vector = _2487;
+            int vector = _2584;
             if (side == 0)
             {
-                _2502 = cell % 16;
+                _2599 = cell % 16;
             }
             else
             {
-                _2502 = at % 16;
+                _2599 = at % 16;
             }
-            int word = _2502;
+            int word = _2599;
             if (side == 0)
             {
-                _2514 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
+                _2611 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
             }
             else
             {
-                _2514 = symbols[at] << uint(byte);
+                _2611 = symbols[at] << uint(byte);
             }
-            uint bits = _2514;
+            uint bits = _2611;
             if (side == 0)
             {
-                _2549 = 4294967295u;
+                _2646 = 4294967295u;
             }
             else
             {
-                _2549 = 255u << uint(byte);
+                _2646 = 255u << uint(byte);
             }
-            uint bytes = _2549;
+            uint bytes = _2646;
             int param_8 = line;
             int param_9 = word;
             int param_10 = vector;
             int param_11 = width;
             uint param_12 = bits;
             uint param_13 = bytes;
-            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2420);
+            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2517);
             if (part.bits > width)
             {
                 int param_14 = line + (2 * width);
@@ -1125,7 +1156,7 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
                 int param_17 = 1;
                 uint param_18 = bits >> uint(width);
                 uint param_19 = bytes;
-                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2420);
+                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2517);
             }
             at += (together * THREADS);
             continue;
@@ -1138,15 +1169,15 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
 }
 
 static inline __attribute__((always_inline))
-void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_642, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_649, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _2258 = width_of(param);
-        int _2259 = _2258 / 4;
-        if (quad < _2259)
+        int _2355 = width_of(param);
+        int _2356 = _2355 / 4;
+        if (quad < _2356)
         {
             float4 level0 = float4(levels[4 * quad], levels[(4 * quad) + 1], levels[(4 * quad) + 2], levels[(4 * quad) + 3]);
             int param_1 = side;
@@ -1175,44 +1206,44 @@ void store_scales(thread const int& side, thread const int& tile, thread const i
         int param_11 = int(gl_LocalInvocationID.x);
         float2 terms = terms_of(param_11, block_terms).xy;
         float2 notes = block_notes[int(gl_LocalInvocationID.x)];
-        float _2338;
+        float _2435;
         if (rule == 0)
         {
-            _2338 = notes.y;
+            _2435 = notes.y;
         }
         else
         {
-            float _2346;
+            float _2443;
             if (rule == 1)
             {
-                _2346 = terms.x / terms.y;
+                _2443 = terms.x / terms.y;
             }
             else
             {
-                float _2357;
+                float _2454;
                 if (rule == 2)
                 {
-                    _2357 = sqrt(notes.x / terms.y);
+                    _2454 = sqrt(notes.x / terms.y);
                 }
                 else
                 {
-                    _2357 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
+                    _2454 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
                 }
-                _2346 = _2357;
+                _2443 = _2454;
             }
-            _2338 = _2346;
+            _2435 = _2443;
         }
-        float scale = _2338;
+        float scale = _2435;
         float param_12 = scale;
-        v_642.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
+        v_649.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
     }
 }
 
 static inline __attribute__((always_inline))
-void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_533, constant Arguments& arguments, const device ValueRows& v_559, device Halves& v_642, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_727, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_790, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1402], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1567], threadgroup float (&block_terms)[_1584], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Words& v_2420, const device Cells& v_2637)
+void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_540, constant Arguments& arguments, const device ValueRows& v_566, device Halves& v_649, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_734, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_797, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1499], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Words& v_2517, const device Cells& v_2734)
 {
-    int _2602 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2602; own < SHARES; own++, at += THREADS)
+    int _2699 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2699; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < size_of(param))
@@ -1221,10 +1252,10 @@ void encode(thread const int& side, thread const int& head, thread const int& to
             int param_2 = head;
             int param_3 = token;
             int param_4 = at;
-            held[own] = given(param_1, param_2, param_3, param_4, v_533, arguments, v_559);
+            held[own] = given(param_1, param_2, param_3, param_4, v_540, arguments, v_566);
         }
     }
-    int number = ((device int*)&v_2637.cells[token])[0u];
+    int number = ((device int*)&v_2734.cells[token])[0u];
     int cell = number & 63;
     int param_5 = side;
     int param_6 = head;
@@ -1233,8 +1264,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
     int param_8 = side;
     if (!is_coded(param_8))
     {
-        int _2663 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2663; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2760 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _2760; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_9 = side;
             if (at_1 < size_of(param_9))
@@ -1244,33 +1275,33 @@ void encode(thread const int& side, thread const int& head, thread const int& to
                 int param_12 = number;
                 int param_13 = at_1;
                 float param_14 = held[own_1];
-                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_642);
+                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_649);
             }
         }
         return;
     }
     int param_15 = side;
     int param_16 = head;
-    load_basis(param_15, param_16, gl_LocalInvocationID, channels, v_727, means, gains, spans, v_790);
+    load_basis(param_15, param_16, gl_LocalInvocationID, channels, v_734, means, gains, spans, v_797, quad_spans);
     for (int first = 0; first < 140; first += THREADS)
     {
         int word = first + int(gl_LocalInvocationID.x);
         int level0 = (((side == 0) ? KEY_TABLE : VALUE_TABLE) + ((word >> 5) * 35)) + (word & 31);
         if (word < 140)
         {
-            codes[word] = v_790.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
+            codes[word] = v_797.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
         }
         if (word < 128)
         {
-            thresholds[word] = 0.5 * (as_type<float>(v_790.tables[level0 - 1]) + as_type<float>(v_790.tables[level0]));
+            thresholds[word] = 0.5 * (as_type<float>(v_797.tables[level0 - 1]) + as_type<float>(v_797.tables[level0]));
         }
     }
     if (int(gl_LocalInvocationID.x) < CANDIDATES)
     {
-        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_790.tables[int(gl_LocalInvocationID.x)]);
+        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_797.tables[int(gl_LocalInvocationID.x)]);
     }
-    int _2780 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, at_2 = _2780; own_2 < SHARES; own_2++, at_2 += THREADS)
+    int _2877 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, at_2 = _2877; own_2 < SHARES; own_2++, at_2 += THREADS)
     {
         int param_17 = side;
         if (at_2 < size_of(param_17))
@@ -1279,8 +1310,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2808 = int(gl_LocalInvocationID.x);
-    for (int own_3 = 0, at_3 = _2808; own_3 < SHARES; own_3++, at_3 += THREADS)
+    int _2905 = int(gl_LocalInvocationID.x);
+    for (int own_3 = 0, at_3 = _2905; own_3 < SHARES; own_3++, at_3 += THREADS)
     {
         int param_18 = side;
         if (at_3 < size_of(param_18))
@@ -1291,13 +1322,13 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         }
     }
     int param_21 = side;
-    rotate(param_21, gl_LocalInvocationID, spans, v_790, row, held);
+    rotate(param_21, gl_LocalInvocationID, spans, v_797, quad_spans, row, held);
     int param_22 = side;
     measure_blocks(param_22, gl_LocalInvocationID, row, codes, quad_terms, block_terms, block_notes);
     if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) != 0)
     {
         int param_23 = side;
-        search_scales(param_23, gl_LocalInvocationID, v_790, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
+        search_scales(param_23, gl_LocalInvocationID, v_797, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
     }
     int param_24 = side;
     choose_symbols(param_24, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
@@ -1306,31 +1337,32 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         int param_25 = side;
         int param_26 = tile;
         int param_27 = cell;
-        store_symbols(param_25, param_26, param_27, gl_LocalInvocationID, symbols, v_2420);
+        store_symbols(param_25, param_26, param_27, gl_LocalInvocationID, symbols, v_2517);
         int param_28 = side;
         int param_29 = tile;
         int param_30 = cell;
-        store_scales(param_28, param_29, param_30, v_642, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes);
+        store_scales(param_28, param_29, param_30, v_649, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes);
     }
 }
 
-kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_790 [[buffer(0)]], const device KeyRows& v_533 [[buffer(1)]], const device ValueRows& v_559 [[buffer(2)]], const device Bases& v_727 [[buffer(3)]], const device Cells& v_2637 [[buffer(4)]], device Words& v_2420 [[buffer(5)]], device Halves& v_642 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_797 [[buffer(0)]], const device KeyRows& v_540 [[buffer(1)]], const device ValueRows& v_566 [[buffer(2)]], const device Bases& v_734 [[buffer(3)]], const device Cells& v_2734 [[buffer(4)]], device Words& v_2517 [[buffer(5)]], device Halves& v_649 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float row[WIDEST];
     threadgroup uint codes[140];
     threadgroup float path_errors[128];
     threadgroup float levels[WIDEST];
-    threadgroup uint path_choices[_1402];
+    threadgroup uint path_choices[_1499];
     threadgroup uint symbols[WIDEST];
     threadgroup float thresholds[128];
-    threadgroup float quad_terms[_1567];
-    threadgroup float block_terms[_1584];
+    threadgroup float quad_terms[_1664];
+    threadgroup float block_terms[_1681];
     threadgroup float2 block_notes[MOST_BLOCKS];
     threadgroup float candidates[CANDIDATES];
     spvUnsafeArray<int, SHARES> channels;
     spvUnsafeArray<float, SHARES> means;
     spvUnsafeArray<float, SHARES> gains;
     spvUnsafeArray<uint, SHARES> spans;
+    spvUnsafeArray<uint, QUAD_SHARES> quad_spans;
     spvUnsafeArray<float, SHARES> held;
     if (long_index(gl_WorkGroupID, gl_NumWorkGroups) < arguments.tokens)
     {
@@ -1340,14 +1372,14 @@ kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const dev
             int param = 0;
             int param_1 = head;
             int param_2 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
-            encode(param, param_1, param_2, v_533, arguments, v_559, v_642, gl_LocalInvocationID, channels, v_727, means, gains, spans, v_790, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2420, v_2637);
+            encode(param, param_1, param_2, v_540, arguments, v_566, v_649, gl_LocalInvocationID, channels, v_734, means, gains, spans, v_797, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2517, v_2734);
         }
         else
         {
             int param_3 = 1;
             int param_4 = head;
             int param_5 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
-            encode(param_3, param_4, param_5, v_533, arguments, v_559, v_642, gl_LocalInvocationID, channels, v_727, means, gains, spans, v_790, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2420, v_2637);
+            encode(param_3, param_4, param_5, v_540, arguments, v_566, v_649, gl_LocalInvocationID, channels, v_734, means, gains, spans, v_797, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2517, v_2734);
         }
     }
 }

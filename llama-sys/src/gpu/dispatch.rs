@@ -21,6 +21,7 @@ macro_rules! with_kernels {
             Prepare "prepare"
             Summarize "summarize"
             Unpack "unpack"
+            TurnCopies "turn_copies"
             AttendMatrix "attend_matrix"
             Merge "merge"
         }

@@ -8,7 +8,7 @@ use llama_kernels::{KvType, Layout, ShaderFormat, Side, TILE};
 use super::dispatch::{Dispatch, Kernel, Plan};
 use super::lookup::lookups;
 use super::sharing::{SHORT_CODES, cores, reduction_bytes};
-use super::task::{MATRIX_TOKENS, Partials, Pass, RUN, SMALLEST_MATRIX, Segment, Task};
+use super::task::{Batch, MATRIX_TOKENS, Partials, RUN, SMALLEST_MATRIX, Segment, Task, TilePlace};
 use crate::kv::Failure;
 use crate::*;
 
@@ -18,24 +18,31 @@ const FRAGMENTS: [usize; 3] = [16, 8, 16];
 const SUBGROUPS: usize = 8;
 /// Each split costs every row a partial.
 const FEWEST_TILES: usize = 8;
+/// Of a workgroup that rotates four rows.
+const TURNING_THREADS: usize = 64;
 
 /// How `attend_matrix.comp` shares a task out.
 pub(super) struct Matrices<'a> {
     task: &'a Task<'a>,
+    batch: &'a Batch,
+    cache: &'a Segment,
+    fragments: usize,
     sides: [usize; 3],
     subgroups: usize,
     /// Workgroups for the rows of one KV head of one stream.
     row_groups: usize,
-    partials: Partials,
+    chunk_tiles: usize,
+    splits: usize,
 }
 
 impl<'a> Matrices<'a> {
     /// `None` unless the task is a batch and the device has matrices.
     pub fn new(limits: &lrs_gpu_limits, task: &'a Task<'a>) -> Option<Self> {
         let suits = |side| [SMALLEST_MATRIX, MATRIX_TOKENS].contains(side);
-        if task.passes.is_empty() || !limits.matrix.iter().all(suits) {
-            return None;
-        }
+        let batch = task
+            .batch
+            .as_ref()
+            .filter(|_| limits.matrix.iter().all(suits))?;
         let sides = if limits.fragments {
             FRAGMENTS
         } else {
@@ -48,163 +55,194 @@ impl<'a> Matrices<'a> {
             SUBGROUPS
         };
         let subgroups = wanted.min(limits.threads / limits.subgroup);
-        let row_groups = jobs.div_ceil(subgroups);
-        let splits = |pass: &Pass| {
-            let workgroups = SUBGROUPS / subgroups * cores(limits);
-            let wanted = task.splits(&task.segments[pass.segments.start], row_groups, workgroups);
-            wanted.min(chunk_tiles(pass).div_ceil(FEWEST_TILES))
-        };
+        let (cache, row_groups) = (&task.segments[0], jobs.div_ceil(subgroups));
+        // The fewest equal chunks that fit.
+        let chunk_tiles = batch
+            .tiles
+            .div_ceil(batch.tiles.div_ceil(batch.unpacked[2]));
+        let splits = task.splits(cache, row_groups, SUBGROUPS / subgroups * cores(limits));
         Some(Self {
             task,
+            batch,
+            cache,
+            fragments: limits.fragments.into(),
             sides,
             subgroups,
             row_groups,
-            partials: Partials(task.passes.iter().map(splits).collect()),
+            chunk_tiles,
+            splits: splits.min(chunk_tiles.div_ceil(FEWEST_TILES)),
         })
     }
 
-    fn segment(&self, pass: usize) -> &Segment {
-        &self.task.segments[self.task.passes[pass].segments.start]
+    fn partials(&self) -> Partials {
+        Partials(vec![self.splits])
     }
 
-    fn arguments(&self, number: usize, chunk: Range<usize>) -> Vec<usize> {
-        let (task, pass) = (self.task, &self.task.passes[number]);
-        let mut arguments = task.arguments(
-            self.segment(number),
-            [pass.unpacked; 2],
-            [pass.tiles, chunk.len().div_ceil(self.partials.0[number])],
-            task.place_of(&self.partials, number),
+    /// The push constants of `segment.glsl`.
+    fn arguments(&self, chunk: &Range<usize>) -> Vec<usize> {
+        let mut arguments = self.task.arguments(
+            self.cache,
+            [self.batch.unpacked; 2],
+            [self.batch.tiles, chunk.len().div_ceil(self.splits)],
+            self.task.place_of(&self.partials(), 0),
         );
-        arguments.extend(pass.inputs.into_iter().chain([chunk.start, chunk.end]));
+        arguments.extend(self.batch.inputs);
+        arguments.extend([self.cache.tiles, chunk.start, chunk.end]);
         arguments
     }
-}
 
-/// The tiles of each of the fewest equal chunks that fit.
-fn chunk_tiles(pass: &Pass) -> usize {
-    pass.tiles.div_ceil(pass.tiles.div_ceil(pass.unpacked[2]))
-}
+    /// Where a chunk's tiles go, after the first `skipped`.
+    fn unpacked(&self, skipped: usize) -> TilePlace {
+        let [first, tile_lines, room] = self.batch.unpacked;
+        [first + skipped * tile_lines, tile_lines, room]
+    }
 
-/// F16 rows as wide as the format's. Kernels that read no codes then share their pipelines.
-fn plain(format: &'static ShaderFormat) -> &'static ShaderFormat {
-    let [keys, values] = Side::BOTH.map(|side| Layout::of(KvType::F16, side, format.width(side)));
-    keys.map_or(format, |keys| ShaderFormat::of(keys, values))
+    /// F16 rows as wide as the cache's. Kernels that read no codes then share their pipelines.
+    fn plain_format(&self) -> &'static ShaderFormat {
+        let format = self.cache.format;
+        let [keys, values] =
+            Side::BOTH.map(|side| Layout::of(KvType::F16, side, format.width(side)));
+        keys.map_or(format, |keys| ShaderFormat::of(keys, values))
+    }
+
+    /// A kernel's own constants, and the last of all, which is that of `squares.glsl`.
+    fn constants(&self, own: &[usize]) -> Vec<usize> {
+        let mut constants = own.to_vec();
+        constants.resize(
+            LRS_GPU_CONSTANTS as usize - 2 - self.cache.format.constants.len(),
+            0,
+        );
+        constants.push(self.fragments);
+        constants
+    }
 }
 
 impl Plan<'_> {
     pub(super) fn attend_on_matrices(&mut self, matrices: &Matrices) -> Result<Partials, Failure> {
-        let passes = &matrices.task.passes;
-        (0..passes.len()).try_for_each(|pass| self.prepare(matrices, pass))?;
-        for round in 0.. {
-            let chunks = passes.iter().map(|pass| {
-                let tiles = chunk_tiles(pass);
-                round * tiles..pass.tiles.min((round + 1) * tiles)
-            });
-            let chunks: Vec<_> = (0..)
-                .zip(chunks)
-                .filter(|(_, chunk)| !chunk.is_empty())
-                .collect();
-            if chunks.is_empty() {
-                break;
+        let (tiles, in_cache) = (matrices.batch.tiles, matrices.cache.tiles);
+        self.prepare(matrices)?;
+        for first in (0..tiles).step_by(matrices.chunk_tiles) {
+            let end = tiles.min(first + matrices.chunk_tiles);
+            let border = in_cache.clamp(first, end);
+            if first < border {
+                self.unpack(matrices, first..border)?;
             }
-            if round > 0 {
-                self.wait();
-            }
-            for (pass, chunk) in &chunks {
-                self.unpack(matrices.task, &passes[*pass], chunk)?;
+            if border < end {
+                self.turn_copies(matrices, border - in_cache..end - in_cache, border - first)?;
             }
             self.wait();
-            for (pass, chunk) in chunks {
-                self.attend_to_chunk(matrices, pass, chunk)?;
-            }
+            self.attend_to_chunk(matrices, first..end)?;
+            self.wait();
         }
-        Ok(matrices.partials.clone())
+        Ok(matrices.partials())
     }
 
-    /// Turns the queries of a pass, and summarizes its mask.
-    fn prepare(&mut self, matrices: &Matrices, pass: usize) -> Result<(), Failure> {
-        const THREADS: usize = 64;
-        let (task, segment) = (matrices.task, matrices.segment(pass));
-        let (queries, mask) = (Some(task.node.queries), Some(segment.mask));
-        let tensors = [None, None, task.node.bases, queries, mask, None];
-        let (arguments, block_tokens) = (&matrices.arguments(pass, 0..0), matrices.sides[0]);
+    /// Turns the queries, and summarizes the mask.
+    fn prepare(&mut self, matrices: &Matrices) -> Result<(), Failure> {
+        let Matrices {
+            task,
+            batch,
+            cache,
+            sides: [block_tokens, ..],
+            ..
+        } = *matrices;
+        let (node, arguments) = (task.node, &matrices.arguments(&(0..0)));
         self.add(Dispatch {
             kernel: Kernel::Prepare,
-            format: segment.format,
-            threads: THREADS,
+            format: cache.format,
+            threads: TURNING_THREADS,
             constants: &[],
-            tensors,
+            tensors: [None, None, node.bases, Some(node.queries), None, None],
             arguments,
             grid: [task.heads, task.padded_tokens / 4, task.streams],
-            shared_bytes: 16 * segment.format.width(Side::Keys) + reduction_bytes(THREADS),
+            shared_bytes: 16 * cache.format.width(Side::Keys) + reduction_bytes(TURNING_THREADS),
         })?;
-        let runs = task.passes[pass].tiles.div_ceil(RUN);
         self.add(Dispatch {
             kernel: Kernel::Summarize,
-            format: plain(segment.format),
+            format: matrices.plain_format(),
             threads: RUN * TILE / 8,
             constants: &[block_tokens],
-            tensors,
+            tensors: [None, None, None, node.copies_mask, Some(node.mask), None],
             arguments,
-            grid: [runs, task.padded_tokens / block_tokens, task.streams],
+            grid: [
+                batch.tiles.div_ceil(RUN),
+                task.padded_tokens / block_tokens,
+                task.streams,
+            ],
             shared_bytes: 4,
         })
     }
 
-    fn unpack(&mut self, task: &Task, pass: &Pass, chunk: &Range<usize>) -> Result<(), Failure> {
-        let mut end = 0;
-        for segment in &task.segments[pass.segments.clone()] {
-            let start = end;
-            end += segment.tiles;
-            let tiles = start.max(chunk.start)..end.min(chunk.end);
-            if tiles.is_empty() {
-                continue;
-            }
-            let [keys, values] = Side::BOTH.map(|side| segment.place(side, tiles.start - start));
-            let [first, tile_lines, room] = pass.unpacked;
-            let result = [
-                first + (tiles.start - chunk.start) * tile_lines,
-                tile_lines,
-                room,
-            ];
-            let lookups = lookups(segment.format, &SHORT_CODES);
-            let stores = segment.stores.map(|store| Some(store.tensor));
-            self.add(Dispatch {
-                kernel: Kernel::Unpack,
-                format: segment.format,
-                threads: self.limits.threads.min(256),
-                constants: &[&lookups[..], &[self.limits.fragments.into()]].concat(),
-                tensors: [stores[0], stores[1], None, None, None, None],
-                arguments: &[keys, values, result].concat(),
-                grid: [task.stored_heads(), tiles.len(), 1],
-                shared_bytes: 4 * lookups[0],
-            })?;
-        }
-        Ok(())
+    fn unpack(&mut self, matrices: &Matrices, tiles: Range<usize>) -> Result<(), Failure> {
+        let cache = matrices.cache;
+        let [keys, values] = Side::BOTH.map(|side| cache.place(side, tiles.start));
+        let lookups = lookups(cache.format, &SHORT_CODES);
+        let stores = cache.stores.map(|store| Some(store.tensor));
+        self.add(Dispatch {
+            kernel: Kernel::Unpack,
+            format: cache.format,
+            threads: self.limits.threads.min(256),
+            constants: &matrices.constants(&lookups),
+            tensors: [stores[0], stores[1], None, None, None, None],
+            arguments: &[matrices.unpacked(0), keys, values].concat(),
+            grid: [matrices.task.stored_heads(), tiles.len(), 1],
+            shared_bytes: 4 * lookups[0],
+        })
     }
 
-    fn attend_to_chunk(
+    /// `tiles` count from the window's first, and follow `skipped` of the cache's in their chunk.
+    fn turn_copies(
         &mut self,
         matrices: &Matrices,
-        pass: usize,
-        chunk: Range<usize>,
+        tiles: Range<usize>,
+        skipped: usize,
     ) -> Result<(), Failure> {
+        let (task, format) = (matrices.task, matrices.cache.format);
+        // With no fresh rows, the second is not read.
+        let [window, fresh] = [1, task.segments.len() - 1].map(|number| &task.segments[number]);
+        let places = [
+            matrices.unpacked(skipped),
+            window.place(Side::Keys, tiles.start),
+            fresh.place(Side::Keys, tiles.start.saturating_sub(window.tiles)),
+        ];
+        let sizes = [task.kv_heads, window.tiles.saturating_sub(tiles.start)];
+        let [window, fresh] = [window, fresh].map(|copies| Some(copies.stores[0].tensor));
+        self.add(Dispatch {
+            kernel: Kernel::TurnCopies,
+            format,
+            threads: TURNING_THREADS,
+            constants: &matrices.constants(&[]),
+            tensors: [window, fresh, task.node.bases, None, None, None],
+            arguments: &[places.as_flattened(), &sizes].concat(),
+            grid: [task.stored_heads(), tiles.len(), 2 * TILE / 4],
+            shared_bytes: 16 * format.widest(),
+        })
+    }
+
+    fn attend_to_chunk(&mut self, matrices: &Matrices, chunk: Range<usize>) -> Result<(), Failure> {
         let Matrices {
             task,
             sides: [m, n, k],
             subgroups,
             row_groups,
+            splits,
             ..
         } = *matrices;
-        let segment = matrices.segment(pass);
         self.add(Dispatch {
             kernel: Kernel::AttendMatrix,
-            format: plain(segment.format),
+            format: matrices.plain_format(),
             threads: subgroups * self.limits.subgroup,
-            constants: &[subgroups, m, n, k, self.limits.fragments.into()],
-            tensors: [None, None, None, None, Some(segment.mask), None],
-            arguments: &matrices.arguments(pass, chunk),
-            grid: [task.stored_heads(), matrices.partials.0[pass], row_groups],
+            constants: &matrices.constants(&[subgroups, m, n, k]),
+            tensors: [
+                None,
+                None,
+                None,
+                task.node.copies_mask,
+                Some(task.node.mask),
+                None,
+            ],
+            arguments: &matrices.arguments(&chunk),
+            grid: [task.stored_heads(), splits, row_groups],
             shared_bytes: 2 * subgroups * m * (TILE + 8),
         })
     }

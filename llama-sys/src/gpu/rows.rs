@@ -61,7 +61,11 @@ impl Plan<'_> {
             kernel: Kernel::Write,
             format,
             // Few rows are a matter of latency, and many of instructions. A trellis needs 64.
-            threads: if tokens < MANY_TOKENS { THREADS } else { super::lab("WT", 64) },
+            threads: if tokens < MANY_TOKENS {
+                THREADS
+            } else {
+                THREADS / 2
+            },
             constants: &[sides, candidates, trellis],
             tensors: [
                 node.rows[0],

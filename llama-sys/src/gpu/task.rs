@@ -16,7 +16,7 @@ pub(super) const LINE_WORDS: usize = size_of::<Line>() / size_of::<u32>();
 /// Splits make at most this many partials, unless there are more rows: in the cache, and in a copy.
 const MOST_PARTIALS: [usize; 2] = [32768, 4096];
 const MOST_SPLITS: usize = 256;
-/// The most tiles of a head that a pass unpacks at once.
+/// The most tiles of a head that are unpacked at once.
 const LONGEST_CHUNK: usize = 256;
 /// The most words that they take, unless one tile of each head is more.
 const MOST_UNPACKED: usize = 16 << 20;
@@ -47,9 +47,8 @@ impl Segment {
     }
 }
 
-/// Segments that matrices take as one: the cache, or all the exact copies.
-pub(super) struct Pass {
-    pub segments: std::ops::Range<usize>,
+/// What matrices need. They take the tiles of all segments as one run.
+pub(super) struct Batch {
     pub tiles: usize,
     /// The turned queries, their offsets, and the summary of the mask.
     pub inputs: [usize; 3],
@@ -57,8 +56,7 @@ pub(super) struct Pass {
     pub unpacked: TilePlace,
 }
 
-/// How many partials each row gets from each segment or pass.
-#[derive(Clone)]
+/// How many partials each row gets from each segment. Matrices count all as the cache's.
 pub(super) struct Partials(pub Vec<usize>);
 
 /// Places are in words.
@@ -71,7 +69,7 @@ pub(super) struct Task<'a> {
     pub kv_heads: usize,
     pub segments: Vec<Segment>,
     /// None for a few tokens.
-    pub passes: Vec<Pass>,
+    pub batch: Option<Batch>,
     first_partial: usize,
     partial_words: usize,
     pub words: usize,
@@ -96,7 +94,7 @@ impl<'a> Task<'a> {
             heads,
             kv_heads: node.cache.shape.heads,
             segments: Vec::with_capacity(3),
-            passes: Vec::new(),
+            batch: None,
             first_partial: 0,
             partial_words: node.cache.shape.layout(Side::Values).head_size + 4,
             words: 0,
@@ -112,11 +110,7 @@ impl<'a> Task<'a> {
                 first_entry += cells;
             }
         }
-        for segments in [0..1, 1..task.segments.len()] {
-            if many && !segments.is_empty() {
-                task.add_pass(segments);
-            }
-        }
+        task.batch = many.then(|| task.reserve_batch());
         let partials: usize = task.segments.iter().map(|segment| segment.room).sum();
         task.first_partial = task.reserve(partials * task.partial_words);
         task
@@ -166,8 +160,8 @@ impl<'a> Task<'a> {
         });
     }
 
-    fn add_pass(&mut self, segments: std::ops::Range<usize>) {
-        let (members, rows) = (&self.segments[segments.clone()], self.rows());
+    fn reserve_batch(&mut self) -> Batch {
+        let (members, rows) = (&self.segments, self.rows());
         let [keys, values] = Side::BOTH.map(|side| members[0].format.width(side));
         let tiles: usize = members.iter().map(|segment| segment.tiles).sum();
         let summary = self.streams * self.padded_tokens / SMALLEST_MATRIX * tiles.div_ceil(RUN);
@@ -177,12 +171,11 @@ impl<'a> Task<'a> {
         let wanted = tiles.min(LONGEST_CHUNK) * across_heads;
         let first = self.reserve(wanted.min(MOST_UNPACKED.max(across_heads)));
         let room = (self.words - first) / across_heads;
-        self.passes.push(Pass {
-            segments,
+        Batch {
             tiles,
             inputs,
             unpacked: [first / LINE_WORDS, tile_words / LINE_WORDS, room],
-        });
+        }
     }
 
     /// The splits of a segment, on a device that runs `workgroups` at once.
@@ -196,7 +189,7 @@ impl<'a> Task<'a> {
             .unwrap_or(in_one_wave)
     }
 
-    /// Where the first row's partials from one segment or pass start, and the words between rows.
+    /// Where the first row's partials from one segment start, and the words between rows.
     pub fn place_of(&self, partials: &Partials, number: usize) -> [usize; 2] {
         let words = |counts: &[usize]| counts.iter().sum::<usize>() * self.partial_words;
         [

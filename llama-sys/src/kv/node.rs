@@ -64,7 +64,7 @@ pub struct Attend {
     pub window: Option<StoreTensor>,
     /// The f16 rows of this batch, if it is too large for the window. Its streams start at 0.
     pub fresh: Option<StoreTensor>,
-    /// Like `mask`, over the cells of `window` and then those of `fresh`.
+    /// Like `mask`, and contiguous, over the cells of `window` and then those of `fresh`.
     pub copies_mask: Option<Tensor>,
     /// F16 keys with no values, which are read in place of the cache's keys.
     pub prompt_keys: Option<StoreTensor>,
