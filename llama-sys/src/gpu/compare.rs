@@ -102,28 +102,36 @@ impl Comparison {
             )
         };
         let (own, found) = (cpu.read()?, gpu.read()?);
+        let (own_copies, found_copies) = (cpu.exact_stores()?, gpu.exact_stores()?);
         for (from, to) in gpu.stores.iter().zip(&cpu.stores) {
-            to.write(0, &contents::<u32>(*from, from.bytes() / 4)?)?;
+            to.write(0, &contents::<u32>(*from)?)?;
         }
         let expected = cpu.read()?;
         // Unlike `max`, a sum keeps a NaN.
-        let apart = |a: &[Vec<f32>], b: &[Vec<f32>]| {
+        let apart = |a: &[Vec<f32>], b: &[Vec<f32>]| -> f32 {
             a.iter()
                 .zip(b)
                 .map(|(a, b)| relative_distance(a, b) as f32)
                 .sum()
         };
         Ok(Differences {
-            write: apart(&expected, &own),
+            // Attention would magnify one flipped code in a row that it happens to favour.
+            write: apart(&expected[..2], &own[..2]) + apart(&found_copies, &own_copies),
             expand: apart(&found[..2], &expected[..2]),
             attend: apart(&found[2..], &expected[2..]),
         })
     }
 }
 
-fn contents<T: bytemuck::Pod>(tensor: Tensor, count: usize) -> Result<Vec<T>, Failure> {
-    let mut items = vec![T::zeroed(); count];
+fn contents<T: bytemuck::Pod>(tensor: Tensor) -> Result<Vec<T>, Failure> {
+    let mut items = vec![T::zeroed(); tensor.bytes() / size_of::<T>()];
     tensor.read(0, &mut items).map(|()| items)
+}
+
+fn halves(tensor: Tensor) -> Result<Vec<f32>, Failure> {
+    // SAFETY: it only converts a number.
+    let widen = |half| unsafe { ggml_fp16_to_fp32(half) };
+    Ok(contents(tensor)?.into_iter().map(widen).collect())
 }
 
 /// The nodes on one device, with their rows written.
@@ -362,15 +370,15 @@ impl Rig {
 
     fn read(&self) -> Result<Vec<Vec<f32>>, Failure> {
         self.backend.run(self.reads)?;
-        let floats = |tensor: &Tensor| {
-            let count = tensor.size().iter().product();
-            if tensor.raw().type_ == GGML_TYPE_F32 {
-                return contents(*tensor, count);
-            }
-            // SAFETY: it only converts a number.
-            let widen = |half| unsafe { ggml_fp16_to_fp32(half) };
-            Ok(contents(*tensor, count)?.into_iter().map(widen).collect())
+        let floats = |&tensor: &Tensor| match tensor.raw().type_ {
+            GGML_TYPE_F32 => contents(tensor),
+            _ => halves(tensor),
         };
         self.outputs.iter().map(floats).collect()
+    }
+
+    /// All but the cache.
+    fn exact_stores(&self) -> Result<Vec<Vec<f32>>, Failure> {
+        self.stores[1..].iter().copied().map(halves).collect()
     }
 }

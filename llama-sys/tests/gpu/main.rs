@@ -72,7 +72,6 @@ fn every_type_on_each_side() {
     let cases = mixed_pairs().map(|types| Comparison {
         types,
         sizes: [64; 2],
-        copies: false,
         ..USUAL
     });
     assert_eq!(agree(cases), KvType::ALL.len());
@@ -91,7 +90,6 @@ fn head_sizes() {
         agree(cases.map(|(types, sizes)| Comparison {
             types,
             sizes,
-            copies: false,
             ..USUAL
         })),
         4

@@ -8,8 +8,8 @@ use llama_sys as sys;
 
 use crate::*;
 
-/// Upstream's kernels on the two devices round differently too, which flips more codes.
-const BETWEEN_DEVICES: f64 = 2.0 * ROUNDING;
+/// Upstream's kernels on the two devices round differently.
+const BETWEEN_DEVICES: f64 = 0.03;
 
 fn on_gpu(path: &Path) -> Model {
     ModelOptions::new().device("Vulkan0").open(path).unwrap()
@@ -34,14 +34,14 @@ fn short_window(kind: KvType) -> KvCache {
     KvCache::new(kind).defer(Defer::Window(16))
 }
 
+/// Rounding flips some codes, so the two share most of the cache's loss, not all of it. The GPU's
+/// must be no larger.
 fn assert_devices_agree(cpu: &Model, gpu: &Model, cache: &KvCache, case: impl std::fmt::Debug) {
-    let [expected, actual] = [cpu, gpu].map(|model| run(&mut context(model, cache.clone())));
-    assert_near(
-        &actual,
-        &expected,
-        BETWEEN_DEVICES * cpu.layers().max(2) as f64 / 2.0,
-        (case, cache),
-    );
+    let [exact, expected, actual] = [(cpu, &stock()), (cpu, cache), (gpu, cache)]
+        .map(|(model, cache)| run(&mut context(model, cache.clone())));
+    let (loss, case) = (distance(&expected, &exact), (case, cache));
+    assert_near(&actual, &expected, BETWEEN_DEVICES.hypot(0.7 * loss), &case);
+    assert_near(&actual, &exact, BETWEEN_DEVICES.hypot(1.15 * loss), &case);
 }
 
 /// The input layer is on the CPU, and all the rest on the GPU.
