@@ -174,6 +174,7 @@ vec4 masked_scores(int quad, int own, int first_tile, uint seen) {
     uvec4 entries;
     FOR_FOUR(i) { entries[i] = mask[(mask_row(stream, token_of(quad, i)) + tile_to_read(own, first_tile, seen) * TILE + (thread & TILE - 1)) >> 1]; }
     entries = is_weighed(own, seen) ? entries >> 16 * (thread & 1) & 0xffffu : uvec4(HIDDEN_PAIR >> 16);
+    entries = mix(entries, uvec4(HIDDEN_PAIR >> 16), equal(entries, uvec4(arguments.stale_entry)));
     scores = scores * factors[quad] + offsets[quad];
     if (arguments.softcap != 0.0) {
         FOR_FOUR(i) { scores[i] = capped(scores[i]); }

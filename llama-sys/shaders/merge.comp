@@ -1,5 +1,6 @@
 #version 450
-// Combines the partials of one row, as `segment.glsl` describes them, into its output.
+// Combines the partials of one row, as `segment.glsl` describes them, into its output. A lone token's
+// own key and value may come with them.
 
 #include "format.glsl"
 #include "reduce.glsl"
@@ -10,19 +11,31 @@ layout(push_constant) uniform Arguments {
     int partial_first, partial_stride;
     // The first `coded` of a row's partials are sums of rotated rows.
     int partials, coded;
-    int has_sinks;
+    int has_sinks, has_own_rows;
+    // Of the queries and of a token's own rows: the first float, then those between heads and tokens.
+    int query_first, query_head_stride, query_token_stride;
+    int key_first, key_head_stride, key_token_stride;
+    int value_first, value_head_stride, value_token_stride;
+    float scale, softcap;
 } arguments;
 
-layout(binding = 1) readonly buffer Scratch { vec4 scratch[]; };
-layout(binding = 2) readonly buffer Sinks { float sinks[]; };
-layout(binding = 4) writeonly buffer Output { float outputs[]; };
+#include "scores.glsl"
+
+layout(binding = 1) readonly buffer Keys { float keys[]; };
+layout(binding = 2) readonly buffer Values { float values[]; };
+layout(binding = 4) readonly buffer Queries { float queries[]; };
+layout(binding = 5) readonly buffer Sinks { float sinks[]; };
+// The node, twice.
+layout(binding = 6) readonly buffer Scratch { vec4 scratch[]; };
+layout(binding = 6) writeonly buffer Output { float outputs[]; };
+
+#define ROW_OF(name, head) (arguments.name##_first + (head) * arguments.name##_head_stride + long_index() * arguments.name##_token_stride)
 
 #define Row float
 shared float row[VALUE_SIZE];
 #include "rotation.glsl"
 
 const int COLUMNS = VALUE_SIZE / 4, TEAMS = THREADS / COLUMNS;
-const float LOG2_E = 1.44269504, NO_SCORE = -1e30;
 
 // Each team's sum of coded partials, then each team's sum of the others.
 shared float team_sums[2 * 4 * THREADS];
@@ -35,20 +48,35 @@ float sum_of_teams(int first, int at) {
     return sum;
 }
 
+float own_score(int head, int kv_head) {
+    float product = 0.0;
+    FOR_OWN(KEY_SIZE) { product += queries[ROW_OF(query, head) + at] * limited(keys[ROW_OF(key, kv_head) + at], LARGEST_HALF); }
+    float score = sum_of_threads(vec4(product)).x * (arguments.scale * LOG2_E);
+    return arguments.softcap != 0.0 ? capped(score) : score;
+}
+
 void main() {
     int head = int(gl_WorkGroupID.x), index = long_index(), stream = index / arguments.tokens;
     if (index >= arguments.rows) {
         return;
     }
+    int kv_head = head / (arguments.heads / arguments.kv_heads);
     if (is_coded(VALUES)) {
-        load_basis(VALUES, head / (arguments.heads / arguments.kv_heads));
+        load_basis(VALUES, kv_head);
     }
+    float own_values[SHARES];
+    FOR_OWN(VALUE_SIZE) { own_values[own] = arguments.has_own_rows != 0 ? limited(values[ROW_OF(value, kv_head) + at], LARGEST_HALF) : 0.0; }
     int number = (stream * arguments.heads + head) * arguments.padded_tokens + index % arguments.tokens;
     int first = (arguments.partial_first + number * arguments.partial_stride) / 4;
     float sink = arguments.has_sinks != 0 ? max(sinks[head] * LOG2_E, NO_SCORE) : NO_SCORE, reference = sink;
     // A lone team's threads each see every partial, and need not tell one another.
     [[dont_unroll]] for (int partial = TEAMS > 1 ? thread : 0; partial < arguments.partials; partial += TEAMS > 1 ? THREADS : 1) {
         reference = max(reference, scratch[first + partial * (COLUMNS + 1) + COLUMNS].x);
+    }
+    float score = NO_SCORE;
+    if (arguments.has_own_rows != 0) {
+        score = own_score(head, kv_head);
+        reference = max(reference, score);
     }
     if (TEAMS > 1) {
         reference = max_of_threads(vec4(reference)).x;
@@ -73,7 +101,10 @@ void main() {
     } else {
         barrier();
     }
-    float total = totals.x + totals.y + (arguments.has_sinks != 0 ? exp2(sink - reference) : 0.0);
+    float own_weight = arguments.has_own_rows != 0 ? exp2(score - reference) : 0.0;
+    float total = totals.x + totals.y + own_weight + (arguments.has_sinks != 0 ? exp2(sink - reference) : 0.0);
+    // The first team of plain sums takes the token's own value.
+    FOR_OWN(VALUE_SIZE) { team_sums[4 * THREADS + at] += own_weight * own_values[own]; }
 
     if (is_coded(VALUES)) {
         FOR_OWN(VALUE_SIZE) { row[at] = sum_of_teams(0, at); }

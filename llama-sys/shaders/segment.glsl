@@ -2,7 +2,7 @@
 //
 // A *row* is one query head of one token. Each split of the segment leaves a *partial* for each row
 // in scratch: the weighted sum of its stored values, then the score that has weight 1, then the
-// total weight. Scores are in base 2. `merge.comp` combines the partials.
+// total weight. `merge.comp` combines the partials.
 
 layout(push_constant) uniform Arguments {
     int tokens, heads, kv_heads;
@@ -18,15 +18,16 @@ layout(push_constant) uniform Arguments {
     // In words of scratch: the first row's first partial, and the distance between rows.
     int partial_first, partial_stride;
     float scale, softcap, max_bias;
+    // An entry of the mask that also hides its cell.
+    uint stale_entry;
     // For `attend_matrix.comp`: three places in words of scratch, the tiles before the exact copies,
     // and those that are unpacked.
     int prepared_first, offset_first, summary_first;
     int cache_tiles, first_tile, end_tile;
 } arguments;
 
-const float LOG2_E = 1.44269504;
-// Finite, so that differences give no NaN.
-const float NO_SCORE = -1e30;
+#include "scores.glsl"
+
 const uint HIDDEN_PAIR = 0xfc00fc00u;
 const int PARTIAL = VALUE_SIZE + 4;
 
@@ -54,10 +55,4 @@ float slope_of(int head) {
     int whole = 1 << findMSB(arguments.heads);
     float steps = head < whole ? float(head) + 1.0 : float(head - whole) + 0.5;
     return LOG2_E * exp2(-arguments.max_bias * steps / float(whole));
-}
-
-// `cap * tanh(score / cap)`.
-float capped(float score) {
-    float cap = arguments.softcap * LOG2_E;
-    return cap - 2.0 * cap / (exp2(min(score * (2.0 * LOG2_E / cap), 60.0)) + 1.0);
 }

@@ -15,7 +15,7 @@ using arguments = std::array<uint32_t, LRS_GPU_ARGUMENTS>;
 // What devices keep between graphs. Upstream never frees a device while the program runs.
 struct kept {
     std::mutex mutex;
-    std::map<std::tuple<const void *, const char *, constants>, vk_pipeline> pipelines;
+    std::map<std::tuple<const void *, const char *, constants>, std::pair<std::mutex, vk_pipeline>> pipelines;
     std::map<std::pair<const void *, const uint32_t *>, vk_buffer> tables;
 };
 
@@ -54,27 +54,34 @@ void forbid_unrolling(std::vector<uint32_t> & code) {
     }
 }
 
+vk_pipeline compile(vk_device & device, const lrs_gpu_dispatch & dispatch, const constants & values) {
+    vk_pipeline pipeline         = std::make_shared<vk_pipeline_struct>();
+    pipeline->name               = std::string("lrs_") + dispatch.kernel;
+    pipeline->parameter_count    = 1 + LRS_GPU_BINDINGS;
+    pipeline->push_constant_size = sizeof(arguments);
+    pipeline->wg_denoms          = { 1, 1, 1 };
+
+    const lrs_text bytes = spirv_of(dispatch.kernel);
+    std::vector<uint32_t> code(bytes.size / sizeof(uint32_t));
+    memcpy(code.data(), bytes.data, bytes.size);
+    if (device->properties.deviceType == vk::PhysicalDeviceType::eCpu) {
+        forbid_unrolling(code);
+    }
+    ggml_vk_create_pipeline_func(device, pipeline, bytes.size, code.data(), "main", pipeline->parameter_count, pipeline->wg_denoms,
+            { values.begin(), values.end() }, true, dispatch.subgroup != 0, dispatch.subgroup);
+    return pipeline;
+}
+
+// Compiling takes seconds, in which other contexts go on.
 vk_pipeline pipeline_for(vk_device & device, const lrs_gpu_dispatch & dispatch) {
     constants values;
     std::copy_n(dispatch.constants, values.size(), values.begin());
-    const std::lock_guard<std::mutex> lock(shared().mutex);
-    vk_pipeline & pipeline = shared().pipelines[{ device.get(), dispatch.kernel, values }];
+    std::unique_lock<std::mutex> all(shared().mutex);
+    auto & [own, pipeline] = shared().pipelines[{ device.get(), dispatch.kernel, values }];
+    all.unlock();
+    const std::lock_guard<std::mutex> lock(own);
     if (!pipeline) {
-        vk_pipeline made         = std::make_shared<vk_pipeline_struct>();
-        made->name               = std::string("lrs_") + dispatch.kernel;
-        made->parameter_count    = 1 + LRS_GPU_BINDINGS;
-        made->push_constant_size = sizeof(arguments);
-        made->wg_denoms          = { 1, 1, 1 };
-
-        const lrs_text bytes = spirv_of(dispatch.kernel);
-        std::vector<uint32_t> code(bytes.size / sizeof(uint32_t));
-        memcpy(code.data(), bytes.data, bytes.size);
-        if (device->properties.deviceType == vk::PhysicalDeviceType::eCpu) {
-            forbid_unrolling(code);
-        }
-        ggml_vk_create_pipeline_func(device, made, bytes.size, code.data(), "main", made->parameter_count, made->wg_denoms,
-                { values.begin(), values.end() }, true, dispatch.subgroup != 0, dispatch.subgroup);
-        pipeline = made;
+        pipeline = compile(device, dispatch, values);
     }
     return pipeline;
 }

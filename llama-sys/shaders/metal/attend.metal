@@ -169,6 +169,7 @@ struct Arguments
     float scale;
     float softcap;
     float max_bias;
+    uint stale_entry;
     int prepared_first;
     int offset_first;
     int summary_first;
@@ -242,15 +243,15 @@ constant int _3380 = (CELLS - 1);
 constant int _3442 = (CELLS + THREADS);
 constant int _3443 = (_3442 - 1);
 constant int OWN_CELLS = (_3443 / THREADS);
-constant int _3703 = (QUADS * 4);
-constant bool _3752 = (VALUE_BLOCKS > 1);
-constant bool _3772 = (CELLS >= THREADS);
-constant int _3783 = (QUADS * VALUE_BLOCKS);
-constant int _3784 = (_3783 * CELLS);
-constant int _3842 = (QUADS * 4);
+constant int _3712 = (QUADS * 4);
+constant bool _3761 = (VALUE_BLOCKS > 1);
+constant bool _3781 = (CELLS >= THREADS);
+constant int _3792 = (QUADS * VALUE_BLOCKS);
+constant int _3793 = (_3792 * CELLS);
+constant int _3851 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4103 = (uint(COLUMNS) + 0u);
-constant uint _4111 = (uint(COLUMNS) + 0u);
+constant uint _4112 = (uint(COLUMNS) + 0u);
+constant uint _4120 = (uint(COLUMNS) + 0u);
 constant int TEAMS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -258,11 +259,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4439 = (QUADS > 1);
+constant bool _4448 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4468 = (QUADS > 1);
+constant bool _4477 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4495 = (QUADS > 1);
+constant bool _4504 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -899,16 +900,16 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1737;
+    float _1760;
     if (head < whole)
     {
-        _1737 = float(head) + 1.0;
+        _1760 = float(head) + 1.0;
     }
     else
     {
-        _1737 = float(head - whole) + 0.5;
+        _1760 = float(head - whole) + 0.5;
     }
-    float steps = _1737;
+    float steps = _1760;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
@@ -991,16 +992,16 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1622;
+    int _1647;
     if (side == 0)
     {
-        _1622 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1647 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1622 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1647 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1622;
+    return _1647;
 }
 
 static inline __attribute__((always_inline))
@@ -1586,6 +1587,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         _3548 = uint4(64512u);
     }
     entries = _3548;
+    entries = select(entries, uint4(64512u), entries == uint4(arguments.stale_entry));
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
     {
@@ -1603,7 +1605,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2794, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2794, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1617,48 +1619,48 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3677 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3677;
+    float4 _3686 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3686;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3710 = (4 * quad_3) + value;
-        sums[_3710] *= shrink;
+        int _3719 = (4 * quad_3) + value;
+        sums[_3719] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3753;
+    float _3762;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3752)
+            if (_3761)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3753 = value_scale(param_8, param_9, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3762 = value_scale(param_8, param_9, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3753 = largest_scales[own_1];
+                _3762 = largest_scales[own_1];
             }
-            float scale = _3753;
-            bool _3780;
-            if (!_3772)
+            float scale = _3762;
+            bool _3789;
+            if (!_3781)
             {
-                _3780 = int(gl_LocalInvocationID.x) < CELLS;
+                _3789 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3780 = _3772;
+                _3789 = _3781;
             }
-            if (_3780)
+            if (_3789)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = weight * scale;
@@ -1763,7 +1765,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
 {
     int param = 1;
     int param_1 = number;
@@ -1777,7 +1779,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<float4, _3842> short_sums;
+    spvUnsafeArray<float4, _3851> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1827,14 +1829,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _4001 = (4 * quad_5) + value_2;
-            sums[_4001] += short_sums[(4 * quad_5) + value_2];
+            int _4010 = (4 * quad_5) + value_2;
+            sums[_4010] += short_sums[(4 * quad_5) + value_2];
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_631, const device ValueWords& v_643, thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_631, const device ValueWords& v_643, thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1850,23 +1852,23 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         {
             for (int value = 0; value < 4; value++)
             {
-                int _4073 = (4 * quad_3) + value;
-                sums[_4073] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
+                int _4082 = (4 * quad_3) + value;
+                sums[_4082] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3703>& sums, threadgroup float4 (&weights)[_3784])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _4103);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4111);
+    int team = int(uint(int(gl_LocalInvocationID.x)) / _4112);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4120);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4127 = (team < TEAMS) ? team : items;
-    for (int item = _4127; item < items; item += TEAMS)
+    int _4136 = (team < TEAMS) ? team : items;
+    for (int item = _4136; item < items; item += TEAMS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1953,7 +1955,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3703>& sums, device Scratch& v_4336)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3712>& sums, device Scratch& v_4345)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1963,21 +1965,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4260 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4260;
+        float4 _4269 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4269;
     }
-    float4 _4266;
+    float4 _4275;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4266 = references[quad_3];
+        _4275 = references[quad_3];
     }
     else
     {
-        _4266 = total;
+        _4275 = total;
     }
-    float4 note = _4266;
-    int _4278 = int(gl_LocalInvocationID.x);
-    for (int at = _4278; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4275;
+    int _4287 = int(gl_LocalInvocationID.x);
+    for (int at = _4287; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1996,17 +1998,17 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4336.scratch[partial + at] = sum[i];
+                v_4345.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4336.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4345.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1970 [[buffer(3)]], const device Queries& v_2531 [[buffer(4)]], const device Mask& v_2794 [[buffer(5)]], device Scratch& v_4336 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1970 [[buffer(3)]], const device Queries& v_2531 [[buffer(4)]], const device Mask& v_2794 [[buffer(5)]], device Scratch& v_4345 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
     const device auto& v_601 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
     const device auto& v_613 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
@@ -2018,7 +2020,7 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
     threadgroup float4 row[_2115];
     threadgroup float4 unit_queries[_2721];
     threadgroup int seen_in[TILES];
-    threadgroup float4 weights[_3784];
+    threadgroup float4 weights[_3793];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -2035,7 +2037,7 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3703> sums;
+    spvUnsafeArray<float4, _3712> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2061,16 +2063,16 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4428 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
+    uint _4437 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
     first_tile = param_3;
-    uint seen = _4428;
+    uint seen = _4437;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
         fill_lookups(v_966, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
         prepare_queries(param_5, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2531, offsets, slopes, factors, unit_queries);
-        if (_4439)
+        if (_4448)
         {
             int param_6 = quad;
             prepare_queries(param_6, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2531, offsets, slopes, factors, unit_queries);
@@ -2088,7 +2090,7 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
         int param_12 = first_tile;
         uint param_13 = seen;
         weigh(param_11, param_12, param_13, v_631, v_643, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2794, largest_scales, references, totals, sums, weights);
-        if (_4468)
+        if (_4477)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
@@ -2102,17 +2104,17 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4489 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
+        uint _4498 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
         first_tile = param_19;
-        seen = _4489;
+        seen = _4498;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4336);
-    if (_4495)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4345);
+    if (_4504)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4336);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4345);
     }
 }

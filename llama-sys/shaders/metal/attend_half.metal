@@ -169,6 +169,7 @@ struct Arguments
     float scale;
     float softcap;
     float max_bias;
+    uint stale_entry;
     int prepared_first;
     int offset_first;
     int summary_first;
@@ -242,15 +243,15 @@ constant int _3393 = (CELLS - 1);
 constant int _3455 = (CELLS + THREADS);
 constant int _3456 = (_3455 - 1);
 constant int OWN_CELLS = (_3456 / THREADS);
-constant int _3716 = (QUADS * 4);
-constant bool _3765 = (VALUE_BLOCKS > 1);
-constant bool _3785 = (CELLS >= THREADS);
-constant int _3796 = (QUADS * VALUE_BLOCKS);
-constant int _3797 = (_3796 * CELLS);
-constant int _3856 = (QUADS * 4);
+constant int _3725 = (QUADS * 4);
+constant bool _3774 = (VALUE_BLOCKS > 1);
+constant bool _3794 = (CELLS >= THREADS);
+constant int _3805 = (QUADS * VALUE_BLOCKS);
+constant int _3806 = (_3805 * CELLS);
+constant int _3865 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4119 = (uint(COLUMNS) + 0u);
-constant uint _4127 = (uint(COLUMNS) + 0u);
+constant uint _4128 = (uint(COLUMNS) + 0u);
+constant uint _4136 = (uint(COLUMNS) + 0u);
 constant int TEAMS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -258,11 +259,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4455 = (QUADS > 1);
+constant bool _4464 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4484 = (QUADS > 1);
+constant bool _4493 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4511 = (QUADS > 1);
+constant bool _4520 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -899,16 +900,16 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1742;
+    float _1765;
     if (head < whole)
     {
-        _1742 = float(head) + 1.0;
+        _1765 = float(head) + 1.0;
     }
     else
     {
-        _1742 = float(head - whole) + 0.5;
+        _1765 = float(head - whole) + 0.5;
     }
-    float steps = _1742;
+    float steps = _1765;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
@@ -991,16 +992,16 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1627;
+    int _1652;
     if (side == 0)
     {
-        _1627 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1652 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1627 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1652 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1627;
+    return _1652;
 }
 
 static inline __attribute__((always_inline))
@@ -1586,6 +1587,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         _3561 = uint4(64512u);
     }
     entries = _3561;
+    entries = select(entries, uint4(64512u), entries == uint4(arguments.stale_entry));
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
     {
@@ -1603,7 +1605,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2801, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2801, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1617,48 +1619,48 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3690 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3690;
+    float4 _3699 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3699;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3723 = (4 * quad_3) + value;
-        sums[_3723] *= shrink;
+        int _3732 = (4 * quad_3) + value;
+        sums[_3732] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3766;
+    float _3775;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3765)
+            if (_3774)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3766 = value_scale(param_8, param_9, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3775 = value_scale(param_8, param_9, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3766 = largest_scales[own_1];
+                _3775 = largest_scales[own_1];
             }
-            float scale = _3766;
-            bool _3793;
-            if (!_3785)
+            float scale = _3775;
+            bool _3802;
+            if (!_3794)
             {
-                _3793 = int(gl_LocalInvocationID.x) < CELLS;
+                _3802 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3793 = _3785;
+                _3802 = _3794;
             }
-            if (_3793)
+            if (_3802)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = half4(weight * scale);
@@ -1763,7 +1765,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
 {
     int param = 1;
     int param_1 = number;
@@ -1777,7 +1779,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<half4, _3856> short_sums;
+    spvUnsafeArray<half4, _3865> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1827,14 +1829,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _4015 = (4 * quad_5) + value_2;
-            sums[_4015] += float4(short_sums[(4 * quad_5) + value_2]);
+            int _4024 = (4 * quad_5) + value_2;
+            sums[_4024] += float4(short_sums[(4 * quad_5) + value_2]);
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_633, const device ValueWords& v_645, thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_633, const device ValueWords& v_645, thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1850,23 +1852,23 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         {
             for (int value = 0; value < 4; value++)
             {
-                int _4088 = (4 * quad_3) + value;
-                sums[_4088] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
+                int _4097 = (4 * quad_3) + value;
+                sums[_4097] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3716>& sums, threadgroup half4 (&weights)[_3797])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _4119);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4127);
+    int team = int(uint(int(gl_LocalInvocationID.x)) / _4128);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4136);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4143 = (team < TEAMS) ? team : items;
-    for (int item = _4143; item < items; item += TEAMS)
+    int _4152 = (team < TEAMS) ? team : items;
+    for (int item = _4152; item < items; item += TEAMS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1953,7 +1955,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3716>& sums, device Scratch& v_4352)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3725>& sums, device Scratch& v_4361)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1963,21 +1965,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4276 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4276;
+        float4 _4285 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4285;
     }
-    float4 _4282;
+    float4 _4291;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4282 = references[quad_3];
+        _4291 = references[quad_3];
     }
     else
     {
-        _4282 = total;
+        _4291 = total;
     }
-    float4 note = _4282;
-    int _4294 = int(gl_LocalInvocationID.x);
-    for (int at = _4294; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4291;
+    int _4303 = int(gl_LocalInvocationID.x);
+    for (int at = _4303; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1996,17 +1998,17 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4352.scratch[partial + at] = sum[i];
+                v_4361.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4352.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4361.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1975 [[buffer(3)]], const device Queries& v_2536 [[buffer(4)]], const device Mask& v_2801 [[buffer(5)]], device Scratch& v_4352 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1975 [[buffer(3)]], const device Queries& v_2536 [[buffer(4)]], const device Mask& v_2801 [[buffer(5)]], device Scratch& v_4361 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
     const device auto& v_603 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
     const device auto& v_615 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
@@ -2018,7 +2020,7 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
     threadgroup float4 row[_2120];
     threadgroup half4 unit_queries[_2726];
     threadgroup int seen_in[TILES];
-    threadgroup half4 weights[_3797];
+    threadgroup half4 weights[_3806];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -2035,7 +2037,7 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3716> sums;
+    spvUnsafeArray<float4, _3725> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2061,16 +2063,16 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4444 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
+    uint _4453 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
     first_tile = param_3;
-    uint seen = _4444;
+    uint seen = _4453;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
         fill_lookups(v_968, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
         prepare_queries(param_5, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2536, offsets, slopes, factors, unit_queries);
-        if (_4455)
+        if (_4464)
         {
             int param_6 = quad;
             prepare_queries(param_6, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2536, offsets, slopes, factors, unit_queries);
@@ -2088,7 +2090,7 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
         int param_12 = first_tile;
         uint param_13 = seen;
         weigh(param_11, param_12, param_13, v_633, v_645, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2801, largest_scales, references, totals, sums, weights);
-        if (_4484)
+        if (_4493)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
@@ -2102,17 +2104,17 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4505 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
+        uint _4514 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
         first_tile = param_19;
-        seen = _4505;
+        seen = _4514;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4352);
-    if (_4511)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4361);
+    if (_4520)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4352);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4361);
     }
 }

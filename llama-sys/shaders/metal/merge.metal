@@ -53,41 +53,11 @@ constant int VALUE_SLABS = CONSTANT_15;
 constant int VALUE_WIDTH = (VALUE_SLABS * 16);
 constant int KEY_PART_0 = CONSTANT_10;
 constant int VALUE_PART_0 = CONSTANT_23;
-constant uint _135 = CONSTANT_0;
-constant uint _138 = uint(CONSTANT_0);
-constant int THREADS = int(_138 + 0u);
-constant int _140 = (4 * THREADS);
-constant int _180 = (4 * THREADS);
-constant int KEY_TABLE = CONSTANT_9;
-constant int VALUE_TABLE = CONSTANT_22;
-constant int KEY_ROUNDS = CONSTANT_7;
-constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _303 = (KEY_SIZE + VALUE_SIZE);
-constant bool _321 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _321 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _323 = (WIDEST + THREADS);
-constant int _324 = (_323 - 1);
-constant int SHARES = (_324 / THREADS);
-
-struct Bases
-{
-    float bases[1];
-};
-
-struct Tables
-{
-    uint tables[1];
-};
-
-constant int _430 = (WIDEST / 4);
-constant int _431 = (_430 + THREADS);
-constant int _432 = (_431 - 1);
-constant int QUAD_SHARES = (_432 / THREADS);
-constant int KEY_STAGES = CONSTANT_8;
-constant int VALUE_STAGES = CONSTANT_21;
-constant int COLUMNS = (VALUE_SIZE / 4);
-constant int TEAMS = (THREADS / COLUMNS);
-constant int _910 = (8 * THREADS);
+constant uint _171 = CONSTANT_0;
+constant uint _174 = uint(CONSTANT_0);
+constant int THREADS = int(_174 + 0u);
+constant int _176 = (4 * THREADS);
+constant int _216 = (4 * THREADS);
 
 struct Arguments
 {
@@ -101,6 +71,64 @@ struct Arguments
     int partials;
     int coded;
     int has_sinks;
+    int has_own_rows;
+    int query_first;
+    int query_head_stride;
+    int query_token_stride;
+    int key_first;
+    int key_head_stride;
+    int key_token_stride;
+    int value_first;
+    int value_head_stride;
+    int value_token_stride;
+    float scale;
+    float softcap;
+};
+
+constant int KEY_TABLE = CONSTANT_9;
+constant int VALUE_TABLE = CONSTANT_22;
+constant int KEY_ROUNDS = CONSTANT_7;
+constant int VALUE_ROUNDS = CONSTANT_20;
+constant int _367 = (KEY_SIZE + VALUE_SIZE);
+constant bool _385 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _385 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _387 = (WIDEST + THREADS);
+constant int _388 = (_387 - 1);
+constant int SHARES = (_388 / THREADS);
+
+struct Bases
+{
+    float bases[1];
+};
+
+struct Tables
+{
+    uint tables[1];
+};
+
+constant int _494 = (WIDEST / 4);
+constant int _495 = (_494 + THREADS);
+constant int _496 = (_495 - 1);
+constant int QUAD_SHARES = (_496 / THREADS);
+constant int KEY_STAGES = CONSTANT_8;
+constant int VALUE_STAGES = CONSTANT_21;
+constant int COLUMNS = (VALUE_SIZE / 4);
+constant int TEAMS = (THREADS / COLUMNS);
+constant int _972 = (8 * THREADS);
+
+struct Queries
+{
+    float queries[1];
+};
+
+struct Keys
+{
+    float keys[1];
+};
+
+struct Values
+{
+    float values[1];
 };
 
 struct Sinks
@@ -108,21 +136,22 @@ struct Sinks
     float sinks[1];
 };
 
-constant bool _1015 = (TEAMS > 1);
+constant bool _1230 = (TEAMS > 1);
 
 struct Scratch
 {
     float4 scratch[1];
 };
 
-constant int _1041 = (COLUMNS + 1);
-constant bool _1048 = (TEAMS > 1);
-constant int _1049 = _1048 ? THREADS : 1;
-constant bool _1052 = (TEAMS > 1);
-constant bool _1078 = (TEAMS == 1);
-constant int _1106 = (COLUMNS + 1);
-constant int _1117 = (COLUMNS + 1);
-constant bool _1188 = (TEAMS > 1);
+constant int _1256 = (COLUMNS + 1);
+constant bool _1263 = (TEAMS > 1);
+constant int _1264 = _1263 ? THREADS : 1;
+constant bool _1281 = (TEAMS > 1);
+constant bool _1307 = (TEAMS == 1);
+constant int _1335 = (COLUMNS + 1);
+constant int _1346 = (COLUMNS + 1);
+constant bool _1417 = (TEAMS > 1);
+constant int _1481 = (4 * THREADS);
 
 struct Output
 {
@@ -175,45 +204,69 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_339, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_404, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_403, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_468, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _303) + ((side == 0) ? 0 : KEY_SIZE));
-    int _314 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _314; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _367) + ((side == 0) ? 0 : KEY_SIZE));
+    int _378 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _378; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_339.bases[first + at]);
-            means[own] = v_339.bases[(first + size) + at];
-            gains[own] = v_339.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_403.bases[first + at]);
+            means[own] = v_403.bases[(first + size) + at];
+            gains[own] = v_403.bases[(first + (2 * size)) + at];
         }
     }
-    int _382 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _382; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _446 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _446; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_404.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_468.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _423 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad = _423; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    int _487 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _487; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
     {
         int param_3 = side;
         if (quad < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_404.tables[rotation_table(param_4) + (4 * quad)];
+            quad_spans[own_2] = v_468.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, threadgroup float (&reduce_terms)[_140], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32])
+float limited(thread const float& x, thread const float& limit)
+{
+    float _143;
+    if (abs(x) <= limit)
+    {
+        _143 = x;
+    }
+    else
+    {
+        float _151;
+        if (x < 0.0)
+        {
+            _151 = -limit;
+        }
+        else
+        {
+            _151 = limit;
+        }
+        _143 = _151;
+    }
+    return _143;
+}
+
+static inline __attribute__((always_inline))
+float4 across_threads(thread float4& term, thread const bool& largest, threadgroup float (&reduce_terms)[_176], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -223,67 +276,104 @@ float4 across_threads(thread float4& term, thread const bool& largest, threadgro
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _183;
-        for (int other = 32; other < _180; other += 32)
+        float _219;
+        for (int other = 32; other < _216; other += 32)
         {
             if (largest)
             {
-                _183 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _219 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _183 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _219 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _183;
+            result = _219;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _229;
-    float _237;
+    float _265;
+    float _273;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _229 = reduce_results[i_1];
+            _265 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _237 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _273 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _237 = term[i_1 % 4] + reduce_results[i_1];
+                _273 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _229 = _237;
+            _265 = _273;
         }
-        term[i_1 % 4] = _229;
+        term[i_1 % 4] = _265;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, threadgroup float (&reduce_terms)[_140], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32])
-{
-    float4 param = term;
-    bool param_1 = true;
-    float4 _276 = across_threads(param, param_1, reduce_terms, gl_LocalInvocationID, reduce_results);
-    return _276;
-}
-
-static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, threadgroup float (&reduce_terms)[_140], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, threadgroup float (&reduce_terms)[_176], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _269 = across_threads(param, param_1, reduce_terms, gl_LocalInvocationID, reduce_results);
-    return _269;
+    float4 _305 = across_threads(param, param_1, reduce_terms, gl_LocalInvocationID, reduce_results);
+    return _305;
 }
 
 static inline __attribute__((always_inline))
-float sum_of_teams(thread const int& first, thread const int& at, threadgroup float (&team_sums)[_910])
+float capped(thread const float& score, constant Arguments& arguments)
+{
+    float cap = arguments.softcap * 1.44269502162933349609375;
+    return cap - ((2.0 * cap) / (exp2(fast::min(score * (2.8853900432586669921875 / cap), 60.0)) + 1.0));
+}
+
+static inline __attribute__((always_inline))
+float own_score(thread const int& head, thread const int& kv_head, thread uint3& gl_WorkGroupID, thread uint3& gl_NumWorkGroups, threadgroup float (&reduce_terms)[_176], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32], constant Arguments& arguments, const device Queries& v_1012, const device Keys& v_1036)
+{
+    float product = 0.0;
+    int _997 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _997; own < SHARES; own++, at += THREADS)
+    {
+        if (at < KEY_SIZE)
+        {
+            float param = v_1036.keys[((arguments.key_first + (kv_head * arguments.key_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.key_token_stride)) + at];
+            float param_1 = 65504.0;
+            product += (v_1012.queries[((arguments.query_first + (head * arguments.query_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.query_token_stride)) + at] * limited(param, param_1));
+        }
+    }
+    float4 param_2 = float4(product);
+    float4 _1069 = sum_of_threads(param_2, reduce_terms, gl_LocalInvocationID, reduce_results);
+    float score = _1069.x * (arguments.scale * 1.44269502162933349609375);
+    float _1079;
+    if (arguments.softcap != 0.0)
+    {
+        float param_3 = score;
+        _1079 = capped(param_3, arguments);
+    }
+    else
+    {
+        _1079 = score;
+    }
+    return _1079;
+}
+
+static inline __attribute__((always_inline))
+float4 max_of_threads(thread const float4& term, threadgroup float (&reduce_terms)[_176], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32])
+{
+    float4 param = term;
+    bool param_1 = true;
+    float4 _312 = across_threads(param, param_1, reduce_terms, gl_LocalInvocationID, reduce_results);
+    return _312;
+}
+
+static inline __attribute__((always_inline))
+float sum_of_teams(thread const int& first, thread const int& at, threadgroup float (&team_sums)[_972])
 {
     float sum = 0.0;
     for (int team = 0; team < TEAMS; team++)
@@ -300,14 +390,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_404, threadgroup float (&row)[VALUE_SIZE])
+void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_468, threadgroup float (&row)[VALUE_SIZE])
 {
     int param = side;
     int width = width_of(param);
-    int _690 = int(gl_LocalInvocationID.x);
+    int _753 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float, SHARES> sums;
-    int _723;
-    for (int own = 0, at = _690; own < SHARES; own++, at += THREADS)
+    int _785;
+    for (int own = 0, at = _753; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -317,24 +407,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
                 int other = at + _step;
                 if (transposed)
                 {
-                    _723 = ((3 - _step) * width) + other;
+                    _785 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _723 = ((3 + _step) * width) + at;
+                    _785 = ((3 + _step) * width) + at;
                 }
-                int entry = _723;
+                int entry = _785;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (as_type<float>(v_404.tables[rotation_table(param_1) + entry]) * row[other]);
+                    sums[own] += (as_type<float>(v_468.tables[rotation_table(param_1) + entry]) * row[other]);
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _775 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _775; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _837 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _837; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -373,8 +463,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _623 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad = _623; own < QUAD_SHARES; own++, quad += THREADS)
+        int _686 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _686; own < QUAD_SHARES; own++, quad += THREADS)
         {
             int param = side;
             if (quad < (width_of(param) / 4))
@@ -399,8 +489,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[VALUE_SIZE])
 {
-    int _464 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _464; own < SHARES; own++, at += THREADS)
+    int _528 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _528; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -413,7 +503,7 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void restore(thread const int& side, thread const float& total, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_404, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[VALUE_SIZE], thread spvUnsafeArray<float, SHARES>& held)
+void restore(thread const int& side, thread const float& total, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_468, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[VALUE_SIZE], thread spvUnsafeArray<float, SHARES>& held)
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
     int param = side;
@@ -421,10 +511,10 @@ void restore(thread const int& side, thread const float& total, thread uint3& gl
     {
         int param_1 = side;
         bool param_2 = true;
-        multiply_banded(param_1, param_2, gl_LocalInvocationID, v_404, row);
+        multiply_banded(param_1, param_2, gl_LocalInvocationID, v_468, row);
     }
-    int _810 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
-    for (int _round = _810; _round >= 0; _round--)
+    int _872 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
+    for (int _round = _872; _round >= 0; _round--)
     {
         int param_3 = side;
         int param_4 = _round;
@@ -433,9 +523,9 @@ void restore(thread const int& side, thread const float& total, thread uint3& gl
         int param_6 = _round;
         multiply_signs(param_5, param_6, gl_LocalInvocationID, spans, row);
     }
-    int _834 = int(gl_LocalInvocationID.x);
-    float _859;
-    for (int own = 0, at = _834; own < SHARES; own++, at += THREADS)
+    int _896 = int(gl_LocalInvocationID.x);
+    float _921;
+    for (int own = 0, at = _896; own < SHARES; own++, at += THREADS)
     {
         int param_7 = side;
         if (at < size_of(param_7))
@@ -446,24 +536,26 @@ void restore(thread const int& side, thread const float& total, thread uint3& gl
             if (sketch)
             {
                 int param_10 = side;
-                _859 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
+                _921 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
             }
             else
             {
-                _859 = row[at];
+                _921 = row[at];
             }
-            float x = _859;
+            float x = _921;
             held[own] = (x / gains[own]) + (means[own] * total);
         }
     }
 }
 
-kernel void main0(const device Tables& v_404 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Scratch& _1038 [[buffer(1)]], const device Sinks& _1002 [[buffer(2)]], const device Bases& v_339 [[buffer(3)]], device Output& _1303 [[buffer(4)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_468 [[buffer(0)]], const device Keys& v_1036 [[buffer(1)]], const device Values& _1152 [[buffer(2)]], const device Bases& v_403 [[buffer(3)]], const device Queries& v_1012 [[buffer(4)]], const device Sinks& _1218 [[buffer(5)]], const device void* spvBufferAliasSet0Binding6 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
-    threadgroup float reduce_terms[_140];
+    const device auto& _1253 = *(const device Scratch*)spvBufferAliasSet0Binding6;
+    device auto& _1579 = *(device Output*)spvBufferAliasSet0Binding6;
+    threadgroup float reduce_terms[_176];
     threadgroup float reduce_results[32];
     threadgroup float row[VALUE_SIZE];
-    threadgroup float team_sums[_910];
+    threadgroup float team_sums[_972];
     int head = int(gl_WorkGroupID.x);
     int index = long_index(gl_WorkGroupID, gl_NumWorkGroups);
     int stream = index / arguments.tokens;
@@ -477,72 +569,102 @@ kernel void main0(const device Tables& v_404 [[buffer(0)]], constant Arguments& 
     {
         return;
     }
+    int kv_head = head / (arguments.heads / arguments.kv_heads);
     int param = 1;
     if (is_coded(param))
     {
         int param_1 = 1;
-        int param_2 = head / (arguments.heads / arguments.kv_heads);
-        load_basis(param_1, param_2, gl_LocalInvocationID, channels, v_339, means, gains, spans, v_404, quad_spans);
+        int param_2 = kv_head;
+        load_basis(param_1, param_2, gl_LocalInvocationID, channels, v_403, means, gains, spans, v_468, quad_spans);
+    }
+    int _1128 = int(gl_LocalInvocationID.x);
+    spvUnsafeArray<float, SHARES> own_values;
+    float _1146;
+    for (int own = 0, at = _1128; own < SHARES; own++, at += THREADS)
+    {
+        if (at < VALUE_SIZE)
+        {
+            if (arguments.has_own_rows != 0)
+            {
+                float param_3 = _1152.values[((arguments.value_first + (kv_head * arguments.value_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.value_token_stride)) + at];
+                float param_4 = 65504.0;
+                _1146 = limited(param_3, param_4);
+            }
+            else
+            {
+                _1146 = 0.0;
+            }
+            own_values[own] = _1146;
+        }
     }
     int number = (((stream * arguments.heads) + head) * arguments.padded_tokens) + (index % arguments.tokens);
     int first = (arguments.partial_first + (number * arguments.partial_stride)) / 4;
-    float _996;
+    float _1212;
     if (arguments.has_sinks != 0)
     {
-        _996 = fast::max(_1002.sinks[head] * 1.44269502162933349609375, -1000000015047466219876688855040.0);
+        _1212 = fast::max(_1218.sinks[head] * 1.44269502162933349609375, -1000000015047466219876688855040.0);
     }
     else
     {
-        _996 = -1000000015047466219876688855040.0;
+        _1212 = -1000000015047466219876688855040.0;
     }
-    float sink = _996;
+    float sink = _1212;
     float reference = sink;
-    int _1016;
-    if (_1015)
+    int _1231;
+    if (_1230)
     {
-        _1016 = int(gl_LocalInvocationID.x);
+        _1231 = int(gl_LocalInvocationID.x);
     }
     else
     {
-        _1016 = 0;
+        _1231 = 0;
     }
-    for (int partial = _1016; partial < arguments.partials; partial += _1049)
+    for (int partial = _1231; partial < arguments.partials; partial += _1264)
     {
-        reference = fast::max(reference, ((device float*)&_1038.scratch[(first + (partial * _1041)) + COLUMNS])[0u]);
+        reference = fast::max(reference, ((device float*)&_1253.scratch[(first + (partial * _1256)) + COLUMNS])[0u]);
     }
-    if (_1052)
+    float score = -1000000015047466219876688855040.0;
+    if (arguments.has_own_rows != 0)
     {
-        float4 param_3 = float4(reference);
-        float4 _1058 = max_of_threads(param_3, reduce_terms, gl_LocalInvocationID, reduce_results);
-        reference = _1058.x;
+        int param_5 = head;
+        int param_6 = kv_head;
+        float _1277 = own_score(param_5, param_6, gl_WorkGroupID, gl_NumWorkGroups, reduce_terms, gl_LocalInvocationID, reduce_results, arguments, v_1012, v_1036);
+        score = _1277;
+        reference = fast::max(reference, score);
+    }
+    if (_1281)
+    {
+        float4 param_7 = float4(reference);
+        float4 _1287 = max_of_threads(param_7, reduce_terms, gl_LocalInvocationID, reduce_results);
+        reference = _1287.x;
     }
     int team = int(gl_LocalInvocationID.x) / COLUMNS;
     int column = int(gl_LocalInvocationID.x) % COLUMNS;
     float4 coded_sum = float4(0.0);
     float4 plain_sum = float4(0.0);
     float2 totals = float2(0.0);
-    int _1079;
-    if (_1078)
+    int _1308;
+    if (_1307)
     {
-        _1079 = 0;
+        _1308 = 0;
     }
     else
     {
-        int _1085;
+        int _1314;
         if (team < TEAMS)
         {
-            _1085 = team;
+            _1314 = team;
         }
         else
         {
-            _1085 = arguments.partials;
+            _1314 = arguments.partials;
         }
-        _1079 = _1085;
+        _1308 = _1314;
     }
-    for (int partial_1 = _1079; partial_1 < arguments.partials; partial_1 += TEAMS)
+    for (int partial_1 = _1308; partial_1 < arguments.partials; partial_1 += TEAMS)
     {
-        float4 sum = _1038.scratch[(first + (partial_1 * _1106)) + column];
-        float4 notes = _1038.scratch[(first + (partial_1 * _1117)) + COLUMNS];
+        float4 sum = _1253.scratch[(first + (partial_1 * _1335)) + column];
+        float4 notes = _1253.scratch[(first + (partial_1 * _1346)) + COLUMNS];
         float2 weights = ((partial_1 < arguments.coded) ? float2(1.0, 0.0) : float2(0.0, 1.0)) * exp2(notes.x - reference);
         coded_sum += (sum * weights.x);
         plain_sum += (sum * weights.y);
@@ -553,82 +675,101 @@ kernel void main0(const device Tables& v_404 [[buffer(0)]], constant Arguments& 
         team_sums[(4 * int(gl_LocalInvocationID.x)) + i] = coded_sum[i];
         team_sums[(4 * (THREADS + int(gl_LocalInvocationID.x))) + i] = plain_sum[i];
     }
-    if (_1188)
+    if (_1417)
     {
-        float4 param_4 = float4((column == 0) ? totals : float2(0.0), 0.0, 0.0);
-        float4 _1199 = sum_of_threads(param_4, reduce_terms, gl_LocalInvocationID, reduce_results);
-        totals = _1199.xy;
+        float4 param_8 = float4((column == 0) ? totals : float2(0.0), 0.0, 0.0);
+        float4 _1428 = sum_of_threads(param_8, reduce_terms, gl_LocalInvocationID, reduce_results);
+        totals = _1428.xy;
     }
     else
     {
         threadgroup_barrier(mem_flags::mem_threadgroup);
     }
-    float _1211;
-    if (arguments.has_sinks != 0)
+    float _1435;
+    if (arguments.has_own_rows != 0)
     {
-        _1211 = exp2(sink - reference);
+        _1435 = exp2(score - reference);
     }
     else
     {
-        _1211 = 0.0;
+        _1435 = 0.0;
     }
-    float total = (totals.x + totals.y) + _1211;
-    int param_5 = 1;
-    if (is_coded(param_5))
+    float own_weight = _1435;
+    float _1455;
+    if (arguments.has_sinks != 0)
     {
-        int _1229 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _1229; own < SHARES; own++, at += THREADS)
-        {
-            if (at < VALUE_SIZE)
-            {
-                int param_6 = 0;
-                int param_7 = at;
-                row[at] = sum_of_teams(param_6, param_7, team_sums);
-            }
-        }
-        int param_8 = 1;
-        float param_9 = totals.x;
-        restore(param_8, param_9, gl_LocalInvocationID, means, gains, spans, v_404, quad_spans, row, held);
+        _1455 = exp2(sink - reference);
     }
-    int _1260 = int(gl_LocalInvocationID.x);
-    int _1275;
-    float _1291;
-    float _1315;
-    for (int own_1 = 0, at_1 = _1260; own_1 < SHARES; own_1++, at_1 += THREADS)
+    else
+    {
+        _1455 = 0.0;
+    }
+    float total = ((totals.x + totals.y) + own_weight) + _1455;
+    int _1469 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1469; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < VALUE_SIZE)
         {
-            int param_10 = 1;
-            if (is_coded(param_10))
+            int _1483 = _1481 + at_1;
+            team_sums[_1483] += (own_weight * own_values[own_1]);
+        }
+    }
+    int param_9 = 1;
+    if (is_coded(param_9))
+    {
+        int _1505 = int(gl_LocalInvocationID.x);
+        for (int own_2 = 0, at_2 = _1505; own_2 < SHARES; own_2++, at_2 += THREADS)
+        {
+            if (at_2 < VALUE_SIZE)
             {
-                _1275 = channels[own_1];
+                int param_10 = 0;
+                int param_11 = at_2;
+                row[at_2] = sum_of_teams(param_10, param_11, team_sums);
+            }
+        }
+        int param_12 = 1;
+        float param_13 = totals.x;
+        restore(param_12, param_13, gl_LocalInvocationID, means, gains, spans, v_468, quad_spans, row, held);
+    }
+    int _1536 = int(gl_LocalInvocationID.x);
+    int _1551;
+    float _1567;
+    float _1591;
+    for (int own_3 = 0, at_3 = _1536; own_3 < SHARES; own_3++, at_3 += THREADS)
+    {
+        if (at_3 < VALUE_SIZE)
+        {
+            int param_14 = 1;
+            if (is_coded(param_14))
+            {
+                _1551 = channels[own_3];
             }
             else
             {
-                _1275 = at_1;
+                _1551 = at_3;
             }
-            int channel = _1275;
-            int param_11 = THREADS;
-            int param_12 = channel;
-            int param_13 = 1;
-            if (is_coded(param_13))
+            int channel = _1551;
+            int param_15 = THREADS;
+            int param_16 = channel;
+            int param_17 = 1;
+            if (is_coded(param_17))
             {
-                _1291 = held[own_1];
+                _1567 = held[own_3];
             }
             else
             {
-                _1291 = 0.0;
+                _1567 = 0.0;
             }
-            float sum_1 = sum_of_teams(param_11, param_12, team_sums) + _1291;
+            float sum_1 = sum_of_teams(param_15, param_16, team_sums) + _1567;
             if (total > 0.0)
             {
-                _1315 = sum_1 / total;
+                _1591 = sum_1 / total;
             }
             else
             {
-                _1315 = 0.0;
+                _1591 = 0.0;
             }
-            _1303.outputs[(((index * arguments.heads) + head) * VALUE_SIZE) + channel] = _1315;
+            _1579.outputs[(((index * arguments.heads) + head) * VALUE_SIZE) + channel] = _1591;
         }
     }
 }

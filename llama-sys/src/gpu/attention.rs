@@ -2,11 +2,11 @@
 
 use llama_kernels::Side;
 
-use super::dispatch::{Dispatch, Kernel, Plan, long_grid};
+use super::dispatch::{Dispatch, Kernel, Plan, first_element, long_grid};
 use super::matrices::Matrices;
 use super::sharing::{Sharing, reduction_bytes};
 use super::task::{MATRIX_TOKENS, Partials, Segment, Task};
-use crate::kv::{Attend, Failure};
+use crate::kv::{Attend, Failure, Tensor};
 
 impl Plan<'_> {
     pub(super) fn attend(&mut self, node: &Attend) -> Result<(), Failure> {
@@ -72,31 +72,38 @@ impl Plan<'_> {
         let threads = wanted
             .min(self.limits.threads)
             .max((size / 4).next_power_of_two());
+        let [keys, values] = node.own_rows.map_or([None; 2], |rows| rows.map(Some));
+        let place = |rows: Option<Tensor>| {
+            let [first, head_stride, token_stride, _] = rows.map(first_element).unwrap_or_default();
+            [first, head_stride, token_stride]
+        };
         self.add(Dispatch {
             kernel: Kernel::Merge,
             format,
             threads,
             constants: &[],
             tensors: [
-                Some(self.node),
-                node.sinks,
+                keys,
+                values,
                 node.bases,
-                Some(self.node),
-                None,
+                Some(node.queries),
+                node.sinks,
                 None,
             ],
             arguments: &[
-                rows,
-                task.tokens,
-                task.padded_tokens,
-                task.heads,
-                task.kv_heads,
-                first_partial,
-                partial_stride,
-                partials,
-                coded,
-                usize::from(node.sinks.is_some()),
-            ],
+                &[
+                    rows,
+                    task.tokens,
+                    task.padded_tokens,
+                    task.heads,
+                    task.kv_heads,
+                ][..],
+                &[first_partial, partial_stride, partials, coded],
+                &[node.sinks.is_some(), node.own_rows.is_some()].map(usize::from),
+                [Some(node.queries), keys, values].map(place).as_flattened(),
+                &[node.scale, node.softcap].map(|number| number.to_bits() as usize),
+            ]
+            .concat(),
             grid: long_grid(task.heads, rows),
             shared_bytes: 4 * size + 32 * threads + reduction_bytes(threads),
         })

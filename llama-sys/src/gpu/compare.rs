@@ -4,10 +4,14 @@ use llama_kernels::{
     ChannelStatistics, HIDDEN, KvType, Layout, Side, StoreShape, TILE, relative_distance,
 };
 
+use crate::device::Device;
 use crate::kv::{
     Attend, Backend, Expand, Failure, Graph, Memory, StoreTensor, Tensor, Write, random,
 };
 use crate::*;
+
+/// Where a lone token's rows belong in the window.
+const OWN_SLOT: usize = 11;
 
 /// One shape of cache and batch.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +32,7 @@ pub struct Comparison {
     pub tiles: usize,
     /// Whether attention runs, after the rows are written and expanded.
     pub attends: bool,
-    /// Whether there are a window and fresh rows.
+    /// Whether there is a window, with fresh rows or a lone token's own.
     pub copies: bool,
     /// Whether keys are read from an f16 copy.
     pub prompt_keys: bool,
@@ -101,8 +105,8 @@ impl Comparison {
                 Rig::new(self, device)?,
             )
         };
-        let (own, found) = (cpu.read()?, gpu.read()?);
         let (own_copies, found_copies) = (cpu.exact_stores()?, gpu.exact_stores()?);
+        let (own, found) = (cpu.read()?, gpu.read()?);
         for (from, to) in gpu.stores.iter().zip(&cpu.stores) {
             to.write(0, &contents::<u32>(*from)?)?;
         }
@@ -194,9 +198,16 @@ impl Inputs<'_> {
     }
 
     /// Tiles are in turn partly hidden and biased, open, and hidden. So are the cells from `used` on.
-    fn mask(&mut self, test: &Comparison, cells: usize, used: usize) -> Tensor {
+    fn mask(
+        &mut self,
+        test: &Comparison,
+        cells: usize,
+        used: usize,
+        stale: Option<usize>,
+    ) -> Tensor {
         const MINUS_ONE: u16 = 0xbc00;
         let entry = |index: usize| match (index % cells, index / cells) {
+            (cell, _) if Some(cell) == stale => Attend::STALE_ENTRY,
             (cell, _) if cell >= used || cell / TILE % 3 == 2 => HIDDEN,
             (cell, _) if cell / TILE % 3 == 1 => 0,
             (cell, row) => [0, HIDDEN, MINUS_ONE, 0, 0][(cell + row) % 5],
@@ -292,16 +303,15 @@ impl Rig {
         let window = test
             .copies
             .then(|| filled(&mut inputs, exact(TILE), TILE, false));
-        let fresh = test
-            .copies
-            .then(|| filled(&mut inputs, exact(TILE), 9, true));
-        let attend = Attend {
+        let lone = test.copies && test.tokens == 1;
+        let fresh = (test.copies && !lone).then(|| filled(&mut inputs, exact(TILE), 9, true));
+        let mut attend = Attend {
             queries: inputs.rows(
                 [keys.head_size, heads, streams * test.tokens],
                 1.0 / test.magnitude.max(1.0),
             ),
             cache,
-            mask: inputs.mask(test, cells, cells - 7),
+            mask: inputs.mask(test, cells, cells - 7, None),
             bases,
             sinks: test.extras.then(|| {
                 inputs.add(
@@ -312,7 +322,11 @@ impl Rig {
             }),
             window,
             fresh,
-            copies_mask: test.copies.then(|| inputs.mask(test, 2 * TILE, TILE + 9)),
+            own_rows: None,
+            copies_mask: test.copies.then(|| match lone {
+                true => inputs.mask(test, TILE, TILE, Some(OWN_SLOT)),
+                false => inputs.mask(test, 2 * TILE, TILE + 9, None),
+            }),
             prompt_keys: test
                 .prompt_keys
                 .then(|| filled(&mut inputs, shape.exact_keys(), cells, false)),
@@ -321,6 +335,27 @@ impl Rig {
             softcap: if test.extras { 6.0 } else { 0.0 },
             max_bias: if test.extras { 2.0 } else { 0.0 },
         };
+        if let Some(window) = window.filter(|_| lone) {
+            let rows = test
+                .sizes
+                .map(|size| inputs.rows([size, test.kv_heads, streams], test.magnitude));
+            let cells = inputs.cells((1..=streams).map(|stream| (stream * TILE + OWN_SLOT) as i64));
+            // SAFETY: the caller's promise.
+            if unsafe { Device::new(device) }.is_cpu() {
+                let (shape, store) = (window.shape, Some(window.tensor));
+                let write = Write {
+                    shape,
+                    store,
+                    rows: rows.map(Some),
+                    cells,
+                    bases: None,
+                    after: None,
+                };
+                reads.schedule(write.build(reads, streams));
+            } else {
+                attend.own_rows = Some(rows);
+            }
+        }
         let expand = Expand {
             store: cache,
             side: Side::Values,

@@ -21,7 +21,7 @@ pub(crate) mod vulkan;
 pub use compare::{Comparison, Differences};
 pub use dispatch::Kernel;
 pub use reserve::reserved_bytes;
-pub use support::{PLANNER, obstacle};
+pub use support::{PLANNER, obstacle, runs_on};
 pub use task::scratch_words;
 
 /// Adds the devices of each compiled GPU backend to ggml's, once.

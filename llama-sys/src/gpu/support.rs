@@ -29,6 +29,12 @@ static DEVICES: Mutex<BTreeMap<usize, &Device>> = Mutex::new(BTreeMap::new());
 /// No specification says how matrices lie among threads. Where a driver differs, other kernels serve.
 static FRAGMENTS_AS_EXPECTED: AtomicBool = AtomicBool::new(true);
 
+/// Whether a device that has been asked about one of our nodes runs them with these kernels.
+pub fn runs_on(device: crate::device::Device) -> bool {
+    let devices = DEVICES.lock().unwrap_or_else(PoisonError::into_inner);
+    devices.contains_key(&device.as_ptr().addr())
+}
+
 /// Why `ggml_backend_dev_supports_op` refused one of our nodes. `None` if it did not, or if the
 /// device's backend has none of our kernels.
 ///

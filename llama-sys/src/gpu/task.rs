@@ -1,7 +1,7 @@
 //! The sizes of one node's attention, and the places in its scratch, which is the part of the node's
 //! tensor after its output.
 
-use llama_kernels::{Line, ShaderFormat, Side, TILE};
+use llama_kernels::{HIDDEN, Line, ShaderFormat, Side, TILE};
 
 use super::dispatch::first_element;
 use crate::kv::{Attend, StoreTensor, Tensor};
@@ -219,6 +219,7 @@ impl<'a> Task<'a> {
             &tiles_in_all_and_in_a_split,
             &partials,
             &[node.scale, node.softcap, node.max_bias].map(|number| number.to_bits() as usize),
+            &[node.own_rows.map_or(HIDDEN, |_| Attend::STALE_ENTRY).into()],
         ]
         .concat()
     }

@@ -138,6 +138,11 @@ fn fill_window(
             .collect();
         for (token, (&cell, (mask, copies_mask))) in cells.iter().zip(&mut mask_rows).enumerate() {
             window.split_mask(position(cell).unwrap_or(0), &copies, mask, copies_mask);
+            if let ([_], Some(slot)) = (&cells[..], placement.slots[token])
+                && copies_mask[slot] == 0
+            {
+                copies_mask[slot] = Attend::STALE_ENTRY;
+            }
             let row = index * cells.len() + token;
             slots[row] = placement.slots[token]
                 .map_or(-1, |slot| (stream * window.cells.len() + slot) as i64);
@@ -276,12 +281,12 @@ impl Cache {
             let tensor = written.unwrap_or(store.tensor);
             Ok::<_, String>(StoreTensor { tensor, ..store })
         };
-        // A lone token reads its own rows from the window. A GPU then packs them beside the next
-        // product, where that takes no time.
+        // A lone token reads its own rows exactly. A GPU then stores them beside the next product,
+        // where that takes no time.
         let writes_late = !device.is_cpu() && layer.window.is_some() && mask.size()[1] == 1;
         // While these are in use, RoPE cannot put the keys in their place, and so turns both at once.
         let unturned =
-            (queries.source(0)).filter(|_| writes_late && queries.raw().op == GGML_OP_ROPE);
+            (queries.source(0)).filter(|_| !device.is_cpu() && queries.raw().op == GGML_OP_ROPE);
         let mut node = Attend {
             queries,
             // llama.cpp fills the cells of values whether or not they are used, so they must be.
@@ -295,6 +300,7 @@ impl Cache {
             sinks,
             window: layer.window,
             fresh: None,
+            own_rows: None,
             copies_mask: inputs.window.as_ref().map(|window| window.copies_mask),
             prompt_keys: layer
                 .prompt_keys
@@ -306,12 +312,18 @@ impl Cache {
             max_bias: a.max_bias,
         };
         let window = layer.window.zip(inputs.window.as_ref());
-        if let Some((window, inputs)) = window {
+        if writes_late && window.is_some_and(|(_, inputs)| inputs.fresh_cells.is_none()) {
+            node.own_rows = rows[0].zip(rows[1]).map(Into::into);
+            node.own_rows = node
+                .own_rows
+                .filter(|_| site.takes_own_rows(&node, self.dequantize));
+        }
+        if let Some((window, inputs)) = window.filter(|_| node.own_rows.is_none()) {
             let shape = window.shape.with_cells(mask.size()[1]);
             match inputs.fresh_cells {
                 Some(cells) => {
-                    node.fresh =
-                        write(shape, None, cells, None)?.map(|tensor| StoreTensor { tensor, shape })
+                    node.fresh = write(shape, None, cells, unturned)?
+                        .map(|tensor| StoreTensor { tensor, shape })
                 }
                 None => node.window = Some(write_to(window, inputs.slots, unturned)?),
             }
@@ -321,8 +333,14 @@ impl Cache {
         if writes_late {
             write_to(layer.cache, cells, value_cells)?;
         }
-        if let Some((window, inputs)) = window.filter(|_| node.fresh.is_some()) {
-            write_to(window, inputs.slots, Some(output))?;
+        let is_unwritten = node.fresh.is_some() || node.own_rows.is_some();
+        if let Some((window, inputs)) = window.filter(|_| is_unwritten) {
+            // The batch overwrites slots that it reads, so that write follows its attention.
+            write_to(
+                window,
+                inputs.slots,
+                node.fresh.map(|_| output).or(unturned),
+            )?;
         }
         if let (Some(observer), Some(spread)) = (&mut self.observer, inputs.spread) {
             // SAFETY: llama.cpp's cache is alive, and has this layer.

@@ -64,6 +64,10 @@ pub struct Attend {
     pub window: Option<StoreTensor>,
     /// The f16 rows of this batch, if it is too large for the window. Its streams start at 0.
     pub fresh: Option<StoreTensor>,
+    /// The keys and values of one token a stream, as for [`Write`], which the window does not hold yet.
+    /// They stand in for the copy whose entry in `copies_mask` is [`Self::STALE_ENTRY`]. Only
+    /// [our GPU kernels](gpu::runs_on) take them, and never with `fresh`.
+    pub own_rows: Option<[Tensor; 2]>,
     /// Like `mask`, and contiguous, over the cells of `window` and then those of `fresh`.
     pub copies_mask: Option<Tensor>,
     /// F16 keys with no values, which are read in place of the cache's keys.
@@ -193,6 +197,9 @@ impl Write {
 }
 
 impl Attend {
+    /// Minus zero, which a node without [`Self::own_rows`] takes as any other zero.
+    pub const STALE_ENTRY: u16 = 0x8000;
+
     /// Views the result in what [`Self::build`] made, as `[value size * heads, tokens]`.
     pub fn output(&self, graph: Graph, node: Tensor) -> Tensor {
         let ([size, heads, ..], tokens) = (node.size(), self.queries.size()[2]);
@@ -233,9 +240,11 @@ impl Attend {
                 self.bases,
                 self.sinks,
                 window,
-                fresh,
+                // A node has only ten sources.
+                fresh.or(self.own_rows.map(|[keys, _]| keys)),
                 self.copies_mask,
                 prompt_keys,
+                self.own_rows.map(|[_, values]| values),
             ],
         )
     }
@@ -296,7 +305,8 @@ impl Node {
                 bases: source(3),
                 sinks: source(4),
                 window: exact(5),
-                fresh: exact(6),
+                fresh: exact(6).filter(|_| source(9).is_none()),
+                own_rows: source(6).zip(source(9)).map(Into::into),
                 copies_mask: source(7),
                 prompt_keys: source(8).and_then(|keys| {
                     parameters.store(keys, |side| (side == Side::Keys).then_some(KvType::F16))

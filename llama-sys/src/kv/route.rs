@@ -60,6 +60,15 @@ impl Site {
         Ok(self.run(node))
     }
 
+    /// Whether a node with [`Attend::own_rows`] would run as it is.
+    pub fn takes_own_rows(self, attend: &Attend, policy: Dequantize) -> bool {
+        let node = attend.build(self.graph);
+        policy != Dequantize::Always
+            && self.device.supports(node)
+            && gpu::runs_on(self.device)
+            && !self.device.prefers_dequantize(node)
+    }
+
     /// Schedules attention. Returns its output, and why it is dequantized if it is.
     pub fn attend(
         self,

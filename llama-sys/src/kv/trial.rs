@@ -223,6 +223,7 @@ impl Inputs {
                 .copies_mask
                 .map(|mask| filled(shape.exact().with_cells(mask.size()[0]), self.slots)),
             fresh: None,
+            own_rows: None,
             copies_mask: self.copies_mask,
             prompt_keys: None,
             first_stream: 0,

@@ -22,31 +22,44 @@ fn device() -> ggml_backend_dev_t {
     found.expect("these tests need a GPU")
 }
 
-/// Runs each case for one token and for a batch, since they have different kernels.
+/// Runs each case for its few tokens and for a batch, since they have different kernels. Drivers
+/// compile on one thread, so the runs go side by side.
 fn agree(cases: impl IntoIterator<Item = Comparison>) -> usize {
-    let (mut count, mut faults) = (0, Vec::new());
-    for case in cases {
-        for tokens in [case.tokens, case.tokens + 18] {
-            let case = Comparison { tokens, ..case };
-            // SAFETY: the device is registered, and the sizes are small.
-            let differences =
-                unsafe { case.run(device()) }.unwrap_or_else(|reason| panic!("{case:?}: {reason}"));
-            println!(
-                "{:?} {:?} x{tokens}: {differences:?}",
-                case.types, case.sizes
-            );
-            faults.extend(
-                differences
-                    .faults()
-                    .into_iter()
-                    .flatten()
-                    .map(|fault| format!("{case:?}: {fault}")),
-            );
-        }
-        count += 1;
-    }
+    let faults_of = |case: Comparison| {
+        // SAFETY: the device is registered, and the sizes are small.
+        let differences =
+            unsafe { case.run(device()) }.unwrap_or_else(|reason| panic!("{case:?}: {reason}"));
+        println!(
+            "{:?} {:?} x{}: {differences:?}",
+            case.types, case.sizes, case.tokens
+        );
+        let faults = differences.faults().into_iter().flatten();
+        Vec::from_iter(faults.map(|fault| format!("{case:?}: {fault}")))
+    };
+    let with_batch = |case: Comparison| {
+        [
+            case,
+            Comparison {
+                tokens: case.tokens + 18,
+                ..case
+            },
+        ]
+    };
+    let runs = Vec::from_iter(cases.into_iter().flat_map(with_batch));
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let faults: Vec<_> = std::thread::scope(|scope| {
+        let share = |first| {
+            let own = runs.iter().copied().skip(first).step_by(threads);
+            scope.spawn(move || Vec::from_iter(own.flat_map(faults_of)))
+        };
+        let shares = Vec::from_iter((0..threads).map(share));
+        shares
+            .into_iter()
+            .flat_map(|share| share.join().unwrap())
+            .collect()
+    });
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    count
+    runs.len() / 2
 }
 
 /// Keys of one type with values of the next, so that each type is tried on each side that it serves.
