@@ -112,6 +112,7 @@ mod faults {
     #[test]
     #[ignore = "needs the mock Metal devices"]
     fn missing_memory_barriers_are_caught() {
-        assert!(why_dequantized("MTL4").contains("failed their self-test: attention differs"));
+        // A new store is then cleared after its rows are written.
+        assert!(refusal("MTL4").contains("failed their self-test: writing differs"));
     }
 }
