@@ -67,7 +67,7 @@ shared vec4 row[KEY_WIDTH];
 #define EACH_SLAB(side, statement) { \
     ONE_SLAB(side, 0, statement) ONE_SLAB(side, 1, statement) ONE_SLAB(side, 2, statement) ONE_SLAB(side, 3, statement) \
     ONE_SLAB(side, 4, statement) ONE_SLAB(side, 5, statement) ONE_SLAB(side, 6, statement) ONE_SLAB(side, 7, statement) }
-#define FOR_TWO(i) [[unroll]] for (int i = 0; i < 2; i++)
+#define FOR_TWO(i) FOR_EACH(i, 2)
 // A slab is four Left matrices: of two vectors `two` and two bytes `bytes`.
 #define EACH_LEFT(statement) EACH_PART(const int two = number / 2; const int bytes = number % 2; statement)
 

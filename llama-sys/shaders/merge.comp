@@ -12,10 +12,10 @@ layout(push_constant) uniform Arguments {
     // The first `coded` of a row's partials are sums of rotated rows.
     int partials, coded;
     int has_sinks, has_own_rows;
-    // Of the queries and of a token's own rows: the first float, then those between heads and tokens.
-    int query_first, query_head_stride, query_token_stride;
-    int key_first, key_head_stride, key_token_stride;
-    int value_first, value_head_stride, value_token_stride;
+    // Of the queries and of a token's own rows: the first float, then those between tokens and heads.
+    int query_first, query_token_stride, query_head_stride;
+    int key_first, key_token_stride, key_head_stride;
+    int value_first, value_token_stride, value_head_stride;
     float scale, softcap;
 } arguments;
 

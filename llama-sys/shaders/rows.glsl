@@ -5,8 +5,8 @@ layout(constant_id = 36) const int QUADS = 1;
 // Query heads for each KV head.
 layout(constant_id = 38) const int GROUP = 1;
 
-#define FOR_FOUR(i) [[unroll]] for (int i = 0; i < 4; i++)
-#define FOR_QUADS [[unroll]] for (int quad = 0; quad < QUADS; quad++)
+#define FOR_FOUR(i) FOR_EACH(i, 4)
+#define FOR_QUADS FOR_EACH(quad, QUADS)
 // For bodies with barriers, which drivers do not unroll.
 #define EACH_QUAD(statement) { { const int quad = 0; statement; } if (QUADS > 1) { const int quad = QUADS - 1; statement; } }
 

@@ -73,14 +73,14 @@ struct Arguments
     int has_sinks;
     int has_own_rows;
     int query_first;
-    int query_head_stride;
     int query_token_stride;
+    int query_head_stride;
     int key_first;
-    int key_head_stride;
     int key_token_stride;
+    int key_head_stride;
     int value_first;
-    int value_head_stride;
     int value_token_stride;
+    int value_head_stride;
     float scale;
     float softcap;
 };

@@ -2,11 +2,11 @@
 
 use llama_kernels::Side;
 
-use super::dispatch::{Dispatch, Kernel, Plan, first_element, long_grid};
+use super::dispatch::{Dispatch, Kernel, Plan, long_grid, row_place};
 use super::matrices::Matrices;
 use super::sharing::{Sharing, reduction_bytes};
 use super::task::{MATRIX_TOKENS, Partials, Segment, Task};
-use crate::kv::{Attend, Failure, Tensor};
+use crate::kv::{Attend, Failure};
 
 impl Plan<'_> {
     pub(super) fn attend(&mut self, node: &Attend) -> Result<(), Failure> {
@@ -73,10 +73,6 @@ impl Plan<'_> {
             .min(self.limits.threads)
             .max((size / 4).next_power_of_two());
         let [keys, values] = node.own_rows.map_or([None; 2], |rows| rows.map(Some));
-        let place = |rows: Option<Tensor>| {
-            let [first, head_stride, token_stride, _] = rows.map(first_element).unwrap_or_default();
-            [first, head_stride, token_stride]
-        };
         self.add(Dispatch {
             kernel: Kernel::Merge,
             format,
@@ -100,7 +96,9 @@ impl Plan<'_> {
                 ][..],
                 &[first_partial, partial_stride, partials, coded],
                 &[node.sinks.is_some(), node.own_rows.is_some()].map(usize::from),
-                [Some(node.queries), keys, values].map(place).as_flattened(),
+                [Some(node.queries), keys, values]
+                    .map(row_place)
+                    .as_flattened(),
                 &[node.scale, node.softcap].map(|number| number.to_bits() as usize),
             ]
             .concat(),

@@ -173,6 +173,12 @@ pub(super) fn first_element(tensor: Tensor) -> [usize; 4] {
     [tensor.raw().view_offs % BINDING_ALIGNMENT, a, b, c].map(|bytes| bytes / element)
 }
 
+/// Where rows start in their binding, and their strides by token and by head. Zeros for none.
+pub(super) fn row_place(rows: Option<Tensor>) -> [usize; 3] {
+    let [first, head_stride, token_stride, _] = rows.map(first_element).unwrap_or_default();
+    [first, token_stride, head_stride]
+}
+
 /// A grid whose second index is `long_index()`. It may run a little past `long`.
 pub(super) fn long_grid(short: usize, long: usize) -> [usize; 3] {
     let layers = long.div_ceil(LONGEST_AXIS).max(1);

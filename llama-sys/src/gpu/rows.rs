@@ -2,7 +2,7 @@
 
 use llama_kernels::{SLAB, ShaderFormat, Side};
 
-use super::dispatch::{Dispatch, Kernel, Plan, first_element, long_grid};
+use super::dispatch::{Dispatch, Kernel, Plan, long_grid, row_place};
 use crate::kv::{Expand, Failure, Write};
 use crate::*;
 
@@ -44,10 +44,7 @@ impl Plan<'_> {
         }
 
         let sides = node.rows.iter().flatten().count();
-        let [keys, values] = node.rows.map(|rows| {
-            let [first, head_stride, token_stride, _] = rows.map(first_element).unwrap_or_default();
-            [first, token_stride, head_stride]
-        });
+        let [keys, values] = node.rows.map(row_place);
         let sizes = [
             tokens,
             shape.heads,

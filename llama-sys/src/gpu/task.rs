@@ -3,7 +3,7 @@
 
 use llama_kernels::{HIDDEN, Line, ShaderFormat, Side, TILE};
 
-use super::dispatch::first_element;
+use super::dispatch::{first_element, row_place};
 use crate::kv::{Attend, StoreTensor, Tensor};
 
 /// From this many tokens on, matrices are used. Every side of a matrix divides it.
@@ -207,12 +207,11 @@ impl<'a> Task<'a> {
         partials: [usize; 2],
     ) -> Vec<usize> {
         let node = self.node;
-        let [first_query, head_stride, token_stride, _] = first_element(node.queries);
         let [first_entry, mask_token_stride, _, mask_stream_stride] = first_element(segment.mask);
         let first_entry = first_entry + segment.first_entry;
         [
             &[self.tokens, self.heads, self.kv_heads, self.padded_tokens][..],
-            &[first_query, token_stride, head_stride],
+            &row_place(Some(node.queries)),
             &keys,
             &values,
             &[first_entry, mask_token_stride, mask_stream_stride],
