@@ -60,7 +60,7 @@ pub fn unpack(source: &Path, pin: &Pin, tree: &Path) -> Result<()> {
             .try_for_each(|part| files::copy_tree(&source.join(part), &tree.join(part)));
     }
     let bytes = fs::read(source)?;
-    let sha256 = format!("{:x}", Sha256::digest(&bytes));
+    let sha256 = hex::encode(Sha256::digest(&bytes));
     ensure!(
         sha256 == pin.sha256,
         "{} has the checksum {sha256}, but vendor/pin.env expects {}. Delete the file and build again",

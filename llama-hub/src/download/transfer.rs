@@ -168,7 +168,7 @@ impl Transfer {
         file.sync_all().map_err(local)?;
         drop(file);
         if held != blob.size
-            || (blob.name.len() == SHA256_DIGITS && format!("{:x}", hash.finalize()) != blob.name)
+            || (blob.name.len() == SHA256_DIGITS && hex::encode(hash.finalize()) != blob.name)
         {
             fs::remove_file(&partial).map_err(local)?;
             return Err(Failure::Remote(

@@ -112,10 +112,13 @@ impl State {
             if self.token != header("Authorization: Bearer ") {
                 return bare(401);
             }
-            let (hash, size) = (Sha256::digest(&self.files[name]), self.files[name].len());
+            let (hash, size) = (
+                hex::encode(Sha256::digest(&self.files[name])),
+                self.files[name].len(),
+            );
             let name = name.replace(' ', "%20");
             let headers = format!(
-                "Location: {origin}/storage/{name}\r\nX-Linked-Etag: \"{hash:x}\"\r\nX-Linked-Size: {size}\r\n"
+                "Location: {origin}/storage/{name}\r\nX-Linked-Etag: \"{hash}\"\r\nX-Linked-Size: {size}\r\n"
             );
             return (302, headers, Vec::new());
         }

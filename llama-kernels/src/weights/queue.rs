@@ -46,7 +46,7 @@ impl Queue<'_> {
             .end;
             let after = |first: usize| first + ((end - first) * self.eighths).div_ceil(8);
             let take = |first: u32| ((first as usize) < end).then(|| after(first as usize) as u32);
-            while let Ok(first) = self.counter(member).fetch_update(Relaxed, Relaxed, take) {
+            while let Ok(first) = self.counter(member).try_update(Relaxed, Relaxed, take) {
                 work(first as usize..after(first as usize));
             }
         }

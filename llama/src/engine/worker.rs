@@ -31,7 +31,7 @@ impl Load {
     pub fn admit(self: &Arc<Self>) -> Option<Ticket> {
         let add = |count| (count < self.limit).then_some(count + 1);
         self.count
-            .fetch_update(Ordering::AcqRel, Ordering::Acquire, add)
+            .try_update(Ordering::AcqRel, Ordering::Acquire, add)
             .ok()?;
         Some(Ticket(self.clone()))
     }
