@@ -4,7 +4,7 @@
 //! HEAD, waits forever on a stalled connection, and accepts a reply of any length.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -123,7 +123,12 @@ impl Transfer {
             .open(&partial)
             .map_err(local)?;
         let mut hash = Sha256::new();
-        let mut held = io::copy(&mut file, &mut hash).map_err(local)?;
+        let mut buffer = vec![0; 1 << 16];
+        let mut held = 0;
+        while let count @ 1.. = file.read(&mut buffer).map_err(local)? {
+            hash.update(&buffer[..count]);
+            held += count as u64;
+        }
 
         if held != blob.size {
             let resuming = (1..blob.size).contains(&held);
@@ -144,7 +149,6 @@ impl Transfer {
             let mut body = response
                 .into_reader()
                 .take((blob.size - held).saturating_add(1));
-            let mut buffer = vec![0; 1 << 16];
             let broken = |cause: &dyn ToString| {
                 Failure::Remote(format!("{}; run again to resume", cause.to_string()))
             };
