@@ -15,46 +15,31 @@
 compile_error!("stored rows are little-endian");
 
 mod attention;
-mod basis;
-mod batch;
-mod code;
 mod codec;
 mod distance;
 mod format;
-mod lanes;
-mod layout;
+mod matmul;
 mod owned;
-mod quantize;
-mod ranks;
-mod rotation;
-mod rowwise;
+mod pool;
 mod scratch;
-mod shader;
 mod simd;
-mod statistics;
-mod store;
-mod team;
-mod trellis;
-mod turn;
-mod weights;
-mod window;
 
+pub use attention::window::{ExactRows, Placement, SINKS, Window};
 pub use attention::{Attention, HIDDEN, Mask, Segment};
-pub use basis::Basis;
-pub use code::{Code, Trellis};
+pub use codec::basis::Basis;
+pub use codec::rope::Turn;
+pub use codec::statistics::{ChannelStatistics, Moments};
+pub use codec::store::{Rows, Store, StoreShape, StoreWriter};
 pub use distance::relative_distance;
-pub use format::{KvType, ScaleRule, Side, UnknownKvType};
-pub use layout::{Layout, MAX_HEAD_SIZE, Packing, Part, SLAB, TILE};
+pub use format::code::{Code, Trellis};
+pub use format::layout::{Layout, MAX_HEAD_SIZE, Packing, Part, SLAB, TILE};
+pub use format::shader::ShaderFormat;
+pub use format::table::{KvType, ScaleRule, Side, UnknownKvType};
+pub use matmul::rowwise::{RowFunction, RowOperation, Strided};
+pub use matmul::{Encoding, Multiplication, Product, Weights};
 pub use owned::OwnedStore;
-pub use rowwise::{RowFunction, RowOperation, Strided};
-pub use shader::ShaderFormat;
+pub use pool::{PoolThread, SharedSlice};
 pub use simd::{Isa, Line};
-pub use statistics::{ChannelStatistics, Moments};
-pub use store::{Rows, Store, StoreShape, StoreWriter};
-pub use team::{Shared, Team};
-pub use turn::Turn;
-pub use weights::{Encoding, Multiplication, Product, Weights};
-pub use window::{ExactRows, Placement, SINKS, Window};
 
 /// False in a dependent's debug build, unless its profile optimises this crate. The kernels are
 /// then about a hundred times slower, so callers should prefer llama.cpp's wherever those will do.

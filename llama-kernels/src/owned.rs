@@ -2,8 +2,8 @@
 
 use crate::scratch::Lines;
 use crate::{
-    Attention, Basis, ChannelStatistics, Isa, Line, Rows, Shared, Side, Store, StoreShape,
-    StoreWriter, Team, Turn,
+    Attention, Basis, ChannelStatistics, Isa, Line, PoolThread, Rows, SharedSlice, Side, Store,
+    StoreShape, StoreWriter, Turn,
 };
 
 /// A store in ordinary memory.
@@ -31,9 +31,9 @@ impl OwnedStore {
     pub fn write(&mut self, isa: Isa, threads: usize, side: Side, rows: &[f32], cells: &[i64]) {
         let rows = Rows::contiguous(rows, self.shape.heads, self.shape.layout(side).head_size);
         let writer = self.writer();
-        // SAFETY: the whole team makes this call, and the store is borrowed until it ends.
-        Team::run(threads, |team| unsafe {
-            writer.write(isa, team, side, rows, cells)
+        // SAFETY: the whole pool makes this call, and the store is borrowed until it ends.
+        PoolThread::run(threads, |thread| unsafe {
+            writer.write(isa, thread, side, rows, cells)
         });
     }
 
@@ -41,15 +41,15 @@ impl OwnedStore {
     pub fn turn(&mut self, isa: Isa, threads: usize, cells: &[i64], turns: &[Turn]) {
         let writer = self.writer();
         // SAFETY: as in `write`.
-        Team::run(threads, |team| unsafe {
-            writer.turn(isa, team, cells, turns)
+        PoolThread::run(threads, |thread| unsafe {
+            writer.turn(isa, thread, cells, turns)
         });
     }
 
     fn writer(&mut self) -> StoreWriter<'_> {
         StoreWriter {
             shape: self.shape,
-            lines: Shared::new(&mut self.lines),
+            lines: SharedSlice::new(&mut self.lines),
             bases: &self.bases,
         }
     }
@@ -95,10 +95,13 @@ impl Attention<'_> {
         let mut scratch = Lines::new(self.scratch_lines(threads));
         let mut output =
             vec![f32::NAN; self.streams * self.tokens * self.heads * self.value_size()];
-        let (scratch, shared) = (Shared::new(&mut scratch), Shared::new(&mut output));
-        // SAFETY: the whole team makes this call, and both buffers are borrowed until it ends.
-        Team::run(threads, |team| unsafe {
-            self.run(isa, team, scratch, shared)
+        let (scratch, shared) = (
+            SharedSlice::new(&mut scratch),
+            SharedSlice::new(&mut output),
+        );
+        // SAFETY: the whole pool makes this call, and both buffers are borrowed until it ends.
+        PoolThread::run(threads, |thread| unsafe {
+            self.run(isa, thread, scratch, shared)
         });
         output
     }

@@ -40,10 +40,12 @@ fn build() -> Result<()> {
     println!("cargo::rustc-env=LLAMA_SYS_UPSTREAM={}", pin.description());
     let plan = plan::Plan::new(&target::Target::from_env());
     println!("cargo::rerun-if-env-changed={}", target::METAL_MOCK);
-    println!("cargo::rustc-check-cfg=cfg(metal)");
     if plan.metal.is_some() {
-        println!("cargo::rustc-cfg=metal");
+        let folder = package.join("shaders/metal");
+        println!("cargo::metadata=metal_shaders={}", folder.display());
     }
+    let folder = PathBuf::from(env::var("OUT_DIR")?).join("kernels");
+    println!("cargo::metadata=spirv_shaders={}", folder.display());
     println!("cargo::rerun-if-env-changed=DOCS_RS");
     if env::var_os("DOCS_RS").is_some() {
         return vulkan::kernels::leave_empty(&package);

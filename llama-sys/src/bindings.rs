@@ -6573,15 +6573,15 @@ unsafe extern "C" {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct lrs_team {
-    pub member: usize,
-    pub size: usize,
+pub struct lrs_pool_thread {
+    pub index: usize,
+    pub count: usize,
     pub scratch: *mut ::core::ffi::c_void,
     pub scratch_size: usize,
     pub pool: *mut ggml_threadpool,
 }
 unsafe extern "C" {
-    pub fn lrs_team_barrier(team: *const lrs_team);
+    pub fn lrs_pool_barrier(thread: *const lrs_pool_thread);
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -6590,7 +6590,7 @@ pub struct lrs_cpu_kernels {
         unsafe extern "C" fn(node: *const ggml_tensor, threads: usize) -> usize,
     >,
     pub compute: ::core::option::Option<
-        unsafe extern "C" fn(node: *const ggml_tensor, team: *const lrs_team),
+        unsafe extern "C" fn(node: *const ggml_tensor, thread: *const lrs_pool_thread),
     >,
 }
 #[repr(C)]

@@ -18,11 +18,6 @@
 #[rustfmt::skip]
 mod bindings;
 mod cpu;
-mod custom;
-pub mod device;
-pub mod gpu;
-pub mod kv;
-pub mod weights;
 
 pub use bindings::*;
 pub use cpu::missing_cpu_features;

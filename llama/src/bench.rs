@@ -1,8 +1,8 @@
 //! The attention operation alone, for benchmarks.
 
 use llama_kernels::MAX_HEAD_SIZE;
-use llama_sys::kv::AttentionTrial;
-pub use llama_sys::kv::TrialShape as AttentionShape;
+use llama_runtime::trial::AttentionTrial;
+pub use llama_runtime::trial::TrialShape as AttentionShape;
 
 use crate::error::{require, require_in};
 use crate::{ContextOptions, Error, Result, kv, native};
@@ -89,7 +89,7 @@ impl Attention {
 
 /// The instruction set that our CPU kernels use: the best, or the one that `LLAMA_RS_ISA` names.
 pub fn instruction_set() -> Result<String> {
-    llama_sys::kv::isa()
+    llama_runtime::backend::cpu::isa()
         .map(|isa| isa.to_string())
         .map_err(Error::Unsupported)
 }

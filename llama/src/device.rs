@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::{fs, iter, ptr};
 
+use llama_runtime::backend::shader::GPU_BACKENDS;
+use llama_runtime::ggml;
 use llama_sys as sys;
-use llama_sys::device::GPU_BACKENDS;
 use serde::Serialize;
 
 use crate::error::require;
@@ -91,7 +92,7 @@ pub unsafe fn load_backend(path: impl AsRef<Path>) -> Result<Vec<Device>> {
         return Err(native::failure(ACTION));
     }
     // SAFETY: the devices are registered.
-    let is_new = |device: &sys::device::Device| unsafe {
+    let is_new = |device: &ggml::Device| unsafe {
         sys::ggml_backend_dev_backend_reg(device.as_ptr()) == backend
     };
     let devices = registered()?.into_iter().filter(is_new);
@@ -102,13 +103,13 @@ pub unsafe fn load_backend(path: impl AsRef<Path>) -> Result<Vec<Device>> {
     Ok(devices)
 }
 
-fn registered() -> Result<Vec<sys::device::Device>> {
+fn registered() -> Result<Vec<ggml::Device>> {
     native::init()?;
     // SAFETY: llama.cpp has started.
-    Ok(unsafe { sys::device::Device::all() })
+    Ok(unsafe { ggml::Device::all() })
 }
 
-fn is_gpu(device: sys::device::Device) -> bool {
+fn is_gpu(device: ggml::Device) -> bool {
     [
         sys::GGML_BACKEND_DEVICE_TYPE_GPU,
         sys::GGML_BACKEND_DEVICE_TYPE_IGPU,
@@ -116,7 +117,7 @@ fn is_gpu(device: sys::device::Device) -> bool {
     .contains(&device.kind())
 }
 
-fn describe(device: sys::device::Device) -> Device {
+fn describe(device: ggml::Device) -> Device {
     let (free_bytes, total_bytes) = device.memory();
     Device {
         name: device.to_string(),
@@ -128,7 +129,7 @@ fn describe(device: sys::device::Device) -> Device {
     }
 }
 
-fn unavailable(all: &[sys::device::Device]) -> Vec<UnavailableBackend> {
+fn unavailable(all: &[ggml::Device]) -> Vec<UnavailableBackend> {
     let absent = |name| all.iter().all(|device| device.backend() != name);
     GPU_BACKENDS
         .iter()
@@ -141,7 +142,7 @@ fn unavailable(all: &[sys::device::Device]) -> Vec<UnavailableBackend> {
 }
 
 /// What keeps GPUs out of `all`, in parentheses; or nothing.
-fn excuses(all: &[sys::device::Device]) -> String {
+fn excuses(all: &[ggml::Device]) -> String {
     let reasons: Vec<_> = unavailable(all)
         .iter()
         .map(|UnavailableBackend { backend, reason }| format!("{backend}: {reason}"))

@@ -2,9 +2,9 @@
 
 use bytemuck::cast_ref;
 
-use crate::code::Trellis;
-use crate::format::Side;
-use crate::layout::{Layout, Packing, Part, Plane};
+use crate::format::code::Trellis;
+use crate::format::layout::{Layout, Packing, Part, Plane};
+use crate::format::table::Side;
 use crate::scratch::Arena;
 use crate::simd::{Floats, Halves, LANES, Line, Simd, outlined};
 

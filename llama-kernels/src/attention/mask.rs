@@ -2,7 +2,7 @@
 
 use bytemuck::{cast, cast_slice};
 
-use crate::layout::TILE;
+use crate::format::layout::TILE;
 use crate::simd::{Halves, Simd};
 
 /// Minus infinity as an f16.

@@ -9,6 +9,7 @@ mod product;
 mod query;
 mod schedule;
 mod softmax;
+pub(crate) mod window;
 mod worker;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -17,11 +18,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 pub use mask::{HIDDEN, Mask};
 
-use crate::format::Side;
-use crate::layout::SLAB;
+use crate::codec::store::{Rows, Store};
+use crate::format::layout::SLAB;
+use crate::format::table::Side;
+use crate::pool::{PoolThread, SharedSlice};
 use crate::simd::{Floats, Isa, Line, dispatch};
-use crate::store::{Rows, Store};
-use crate::team::{Shared, Team};
 use schedule::Schedule;
 use softmax::Partial;
 use worker::Worker;
@@ -91,18 +92,24 @@ impl Attention<'_> {
     /// Writes the output as `[stream][token][head][value]`. A row that sees no cell gets zeros.
     ///
     /// # Safety
-    /// Every member of the team makes this call with the same arguments, and nothing else uses
+    /// Every thread of the pool makes this call with the same arguments, and nothing else uses
     /// `scratch` or `output` until all have returned.
-    pub unsafe fn run(&self, isa: Isa, team: Team, scratch: Shared<Line>, output: Shared<f32>) {
-        let schedule = Schedule::new(self, team.size);
+    pub unsafe fn run(
+        &self,
+        isa: Isa,
+        thread: PoolThread,
+        scratch: SharedSlice<Line>,
+        output: SharedSlice<f32>,
+    ) {
+        let schedule = Schedule::new(self, thread.count);
         let (own_lines, len) = (Worker::lines(self), self.partial_len());
-        let partials_line = 1 + team.size * own_lines;
+        let partials_line = 1 + thread.count * own_lines;
         // SAFETY: the first line is only ever used through this atomic.
         let next_job =
             unsafe { AtomicU32::from_ptr(scratch.read_only(0, 1).cast::<u32>().cast_mut()) };
-        // SAFETY: each member has its own lines.
+        // SAFETY: each thread has its own lines.
         let mut worker = Worker::new(self, unsafe {
-            scratch.piece(1 + team.member * own_lines, own_lines)
+            scratch.piece(1 + thread.index * own_lines, own_lines)
         });
 
         let finish =
@@ -110,7 +117,7 @@ impl Attention<'_> {
                 let (token, head) = job.token_and_head(self, row);
                 let first =
                     ((job.stream * self.tokens + token) * self.heads + head) * self.value_size();
-                // SAFETY: each row is finished once, by one member.
+                // SAFETY: each row is finished once, by one thread.
                 let out = unsafe { output.piece(first, self.value_size()) }
                     .as_chunks_mut()
                     .0;
@@ -118,11 +125,11 @@ impl Attention<'_> {
                 dispatch!(isa, s => softmax::merge(s, partials.map(Partial), sink, out));
             };
 
-        if team.member == 0 {
-            next_job.store(team.size as u32, Relaxed);
+        if thread.index == 0 {
+            next_job.store(thread.count as u32, Relaxed);
         }
-        (team.barrier)();
-        let mut index = team.member;
+        (thread.barrier)();
+        let mut index = thread.index;
         while index < schedule.jobs() {
             let job = schedule.job(index);
             let partials = dispatch!(isa, s => worker.run(s, &job));
@@ -143,8 +150,8 @@ impl Attention<'_> {
             return;
         }
 
-        (team.barrier)();
-        for merged in team.share(schedule.jobs() / schedule.splits * schedule.rows) {
+        (thread.barrier)();
+        for merged in thread.share(schedule.jobs() / schedule.splits * schedule.rows) {
             let (first_job, row) = (
                 merged / schedule.rows * schedule.splits,
                 merged % schedule.rows,

@@ -9,9 +9,9 @@ use bytemuck::cast_slice;
 
 use super::expand::{Cells, Prefetcher, Slab, level_offset};
 use super::query::Run;
-use crate::format::Side;
-use crate::lanes::QUADS;
-use crate::layout::TILE;
+use crate::format::layout::TILE;
+use crate::format::table::Side;
+use crate::simd::lanes::QUADS;
 use crate::simd::{Floats, Halves, LANES, Line, Simd, outlined};
 
 /// Rows that are multiplied together.

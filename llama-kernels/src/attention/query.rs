@@ -5,9 +5,9 @@ use std::ops::Range;
 use bytemuck::cast;
 
 use super::expand::level_offset;
-use crate::format::Side;
-use crate::lanes::{QUAD, QUADS, magnitudes, round_quad};
-use crate::layout::Packing;
+use crate::format::layout::Packing;
+use crate::format::table::Side;
+use crate::simd::lanes::{QUAD, QUADS, magnitudes, round_quad};
 use crate::simd::{Floats, LANES, Line, Simd};
 
 /// Whether a back end keeps 16-bit sums of these levels until a run ends.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Attention;
 use super::product::GROUP;
-use crate::layout::TILE;
+use crate::format::layout::TILE;
 
 /// Enough rows to make expanding a tile cheap, and few enough to stay in the second-level cache.
 pub(super) const MAX_ROWS: usize = 128;

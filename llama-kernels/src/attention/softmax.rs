@@ -5,7 +5,7 @@ use std::f32::consts::LOG2_E;
 use super::expand::Cells;
 use super::mask::TileMask;
 use super::query::sums_are_narrow;
-use crate::lanes;
+use crate::simd::lanes;
 use crate::simd::{Floats, LANES, Line, Simd};
 
 /// Finite, so that subtracting it from a hidden score gives no NaN.

@@ -10,10 +10,10 @@ use super::query::{self, Run};
 use super::schedule::{Job, MAX_ROWS, Schedule};
 use super::softmax::{self, Partial, Row};
 use super::{Attention, Segment};
-use crate::format::Side;
-use crate::lanes::{self, QUADS};
-use crate::layout::{Packing, SLAB, TILE};
+use crate::format::layout::{Packing, SLAB, TILE};
+use crate::format::table::Side;
 use crate::scratch::Arena;
+use crate::simd::lanes::{self, QUADS};
 use crate::simd::{Floats, LANES, Line, Simd, outlined};
 
 /// Rows that pass through each step together. Their steps overlap in the processor, and their

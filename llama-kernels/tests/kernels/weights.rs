@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use half::f16;
-use llama_kernels::{Encoding, Isa, Multiplication, Product, Shared, Team, Weights};
+use llama_kernels::{Encoding, Isa, Multiplication, PoolThread, Product, SharedSlice, Weights};
 
 use crate::{normal, relative_error};
 
@@ -131,7 +131,7 @@ fn multiply_routed(
                 rows: rows(matrix),
                 bytes: &matrix.bytes,
             },
-            output: Shared::new(output),
+            output: SharedSlice::new(output),
         })
         .collect();
     let multiplication = Multiplication {
@@ -141,10 +141,10 @@ fn multiply_routed(
         experts,
     };
     let mut scratch = vec![[u32::MAX; 16]; Multiplication::scratch_lines(columns, tokens, threads)];
-    let scratch = Shared::new(&mut scratch);
-    // SAFETY: the whole team makes the call, and has the scratch and the outputs to itself.
-    Team::run(threads, |team| unsafe {
-        multiplication.run(isa, team, scratch, &|token| &input[token * stride..])
+    let scratch = SharedSlice::new(&mut scratch);
+    // SAFETY: the whole pool makes the call, and has the scratch and the outputs to itself.
+    PoolThread::run(threads, |thread| unsafe {
+        multiplication.run(isa, thread, scratch, &|token| &input[token * stride..])
     });
     outputs
 }

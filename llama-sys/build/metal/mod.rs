@@ -1,5 +1,5 @@
-//! The `metal` feature: upstream's backend and shaders, and our glue. Our own shaders are in
-//! `src/gpu/metal.rs`.
+//! The `metal` feature: upstream's backend and shaders, and our glue. `llama-runtime`
+//! includes our own shaders.
 
 mod embed;
 

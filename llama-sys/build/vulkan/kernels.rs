@@ -1,4 +1,4 @@
-//! Compiles our shaders to `kernels/NAME.spv`, which `src/gpu/vulkan.rs` includes.
+//! Compiles our shaders to `kernels/NAME.spv`, which `llama-runtime` includes.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-// The bridge between llama.cpp's KV cache and ours, whose logic is in llama-sys/src/kv.
+// The bridge between llama.cpp's KV cache and ours, whose logic is in llama-runtime/src/cache.
 // Functions that return bool report an exception as lrs.h describes, and then return false.
 #pragma once
 
@@ -12,21 +12,21 @@ extern "C" {
 #define LRS_NODE_MARK 0x6c72736b
 #define LRS_NODE_MARK_INDEX 6
 
-// The threads of the CPU backend, as one of them sees them.
-struct lrs_team {
-    size_t member;
-    size_t size;
+// One thread of the CPU backend's pool. All of them share the scratch.
+struct lrs_pool_thread {
+    size_t index;
+    size_t count;
     void * scratch;
     size_t scratch_size;
     struct ggml_threadpool * pool;
 };
 
-void lrs_team_barrier(const struct lrs_team * team);
+void lrs_pool_barrier(const struct lrs_pool_thread * thread);
 
 // The user data of our nodes.
 struct lrs_cpu_kernels {
     size_t (*scratch_size)(const struct ggml_tensor * node, size_t threads);
-    void   (*compute)(const struct ggml_tensor * node, const struct lrs_team * team);
+    void   (*compute)(const struct ggml_tensor * node, const struct lrs_pool_thread * thread);
 };
 
 // One of llama.cpp's plain caches. It keeps track of the cells, and we hold their rows.

@@ -1,4 +1,4 @@
-// Lets llama-sys/src/weights choose the nodes that a context's CPU backend runs.
+// Lets llama-runtime choose the nodes that a context's CPU backend runs.
 #pragma once
 
 #include "lrs.h"

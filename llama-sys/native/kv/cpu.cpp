@@ -19,8 +19,8 @@ static const lrs_cpu_kernels * kernels_of(const ggml_tensor * node) {
 bool lrs::cpu_compute(const ggml_compute_params * params, ggml_tensor * node) {
     const lrs_cpu_kernels * kernels = kernels_of(node);
     if (kernels) {
-        const lrs_team team = { size_t(params->ith), size_t(params->nth), params->wdata, params->wsize, params->threadpool };
-        kernels->compute(node, &team);
+        const lrs_pool_thread thread = { size_t(params->ith), size_t(params->nth), params->wdata, params->wsize, params->threadpool };
+        kernels->compute(node, &thread);
     }
     return kernels;
 }
@@ -33,6 +33,6 @@ bool lrs::cpu_work_size(int n_threads, const ggml_tensor * node, size_t * size) 
     return kernels;
 }
 
-void lrs_team_barrier(const lrs_team * team) {
-    ggml_barrier(team->pool);
+void lrs_pool_barrier(const lrs_pool_thread * thread) {
+    ggml_barrier(thread->pool);
 }

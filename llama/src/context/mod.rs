@@ -72,7 +72,8 @@ impl Context {
         let (kv, raw) = kv::create_context(model, options, params, plan)?;
         if !options.kv_cache.stock {
             // SAFETY: the context is live and idle.
-            unsafe { sys::weights::use_our_kernels(raw.as_ptr()) }.map_err(Error::Unsupported)?;
+            unsafe { llama_runtime::backend::cpu::weights::use_our_kernels(raw.as_ptr()) }
+                .map_err(Error::Unsupported)?;
         }
         // SAFETY: both are live.
         let chunk_size = unsafe {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use llama_kernels::ChannelStatistics;
-use llama_sys::kv::Statistics;
+use llama_runtime::cache::Statistics;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 

@@ -1,7 +1,7 @@
 //! Creates a native context with the cache that was asked for.
 
+use llama_runtime::cache::{Caches, Settings, Stock};
 use llama_sys as sys;
-use llama_sys::kv::{Caches, Settings, Stock};
 
 use super::settings::Conditioning;
 use super::{Calibration, Dequantize, KvType};
@@ -138,9 +138,9 @@ fn settings(
             _ => None,
         },
         dequantize: match cache.dequantize {
-            Dequantize::Always if cache.is_compressed() => sys::kv::Dequantize::Always,
-            Dequantize::Never => sys::kv::Dequantize::Never,
-            _ => sys::kv::Dequantize::Auto,
+            Dequantize::Always if cache.is_compressed() => llama_runtime::cache::Dequantize::Always,
+            Dequantize::Never => llama_runtime::cache::Dequantize::Never,
+            _ => llama_runtime::cache::Dequantize::Auto,
         },
         stock,
     }

@@ -1,6 +1,6 @@
 //! When the f16 keys of [`Defer::Prompt`](super::Defer::Prompt) are freed, and kept again.
 
-use llama_sys::kv::Caches;
+use llama_runtime::cache::Caches;
 
 use crate::{Context, Error, Result};
 

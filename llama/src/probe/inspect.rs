@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
+use llama_runtime::cache::Caches;
+use llama_runtime::ggml::{Device, Scheduler, Tensor};
+use llama_runtime::ops::Node;
 use llama_sys as sys;
-use llama_sys::device::{Device, Scheduler};
-use llama_sys::kv::{Caches, Node, Tensor};
 
 use super::{AttentionPath, CpuWeights, DeviceMemory, LayerProbe, Probe};
 use crate::{KvCache, Model, Result, native};
@@ -116,7 +117,10 @@ impl Inspector<'_> {
             let on_cpu = |&node: &Tensor| scheduler.device_of(node).is_some_and(Device::is_cpu);
             // SAFETY: promised to `inspect`.
             let threads = unsafe { sys::llama_n_threads_batch(context) } as usize;
-            let ours = sys::weights::scratch_bytes(nodes.iter().copied().filter(on_cpu), threads);
+            let ours = llama_runtime::backend::cpu::weights::scratch_bytes(
+                nodes.iter().copied().filter(on_cpu),
+                threads,
+            );
             cpu_work = cpu_work.max(ours);
         }
         for ((device, [buffer, outside]), size) in self.scratch.iter_mut().zip(sizes) {
@@ -125,7 +129,7 @@ impl Inspector<'_> {
             let ours = here().filter(|&node| Node::of(node).is_some());
             let work = match device.is_cpu() {
                 true => cpu_work,
-                false => sys::gpu::reserved_bytes(*device, here()),
+                false => llama_runtime::backend::shader::reserved_bytes(*device, here()),
             };
             let needs = ours.map(|node| device.scratch_bytes(node));
             *outside = needs.fold(work.max(*outside), usize::max);

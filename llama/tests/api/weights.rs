@@ -90,7 +90,7 @@ fn a_mixture_of_experts_matches_stock() {
 fn only_a_context_that_is_not_stock_uses_our_kernels() {
     let model = on_cpu(Synthetic::new(Kind::Recurrent).weights(TensorType::Q8_0));
     let differ = assert_matches_stock(&model, options(128), ROUNDING, "recurrent");
-    assert_eq!(differ, llama_sys::kv::isa().unwrap().is_x86());
+    assert_eq!(differ, llama_runtime::backend::cpu::isa().unwrap().is_x86());
 }
 
 #[test]

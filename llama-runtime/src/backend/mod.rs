@@ -1,0 +1,4 @@
+//! What runs our nodes on each kind of device.
+
+pub mod cpu;
+pub mod shader;

@@ -1,0 +1,183 @@
+//! Saves and restores the rows of some cells, bit for bit.
+//!
+//! The stream holds two words (whether f16 keys follow, and the number of exact copies), the
+//! ordinal among the saved cells of each copy, and then for each layer its cache, f16 keys and
+//! copies, each as a store with just enough tiles.
+
+use llama_kernels::{Line, StoreShape, TILE};
+use llama_sys as sys;
+
+use super::layers::{Cache, Layer};
+use crate::Result;
+use crate::ggml::checked;
+use crate::ops::{StoreTensor, raw_store, zeroed_lines};
+
+/// A layer's stores in their saved order, each with the cells of it that are saved.
+fn stores<'a>(
+    layer: &Layer,
+    cells: &'a [u32],
+    slots: &'a [u32],
+) -> impl Iterator<Item = (StoreTensor, &'a [u32])> {
+    let all = [
+        (Some(layer.cache), cells),
+        (layer.prompt_keys, cells),
+        (layer.window, slots),
+    ];
+    all.into_iter()
+        .filter_map(|(store, cells)| Some((store?, cells)))
+}
+
+/// Visits the saved tiles of a store in their order, through one buffer that stays in the
+/// processor's cache. `visit` gets one head's shape and lines, the tile's cells and that buffer.
+fn each_tile(
+    store: StoreTensor,
+    stream: usize,
+    changes: bool,
+    cells: &[u32],
+    mut visit: impl FnMut(StoreShape, &mut [Line], &[u32], &mut [Line]) -> Result<()>,
+) -> Result<()> {
+    let head = StoreShape {
+        heads: 1,
+        ..store.shape
+    };
+    let mut saved = zeroed_lines(head.tile_lines())?;
+    store.with_stream(stream, changes, |lines| {
+        lines
+            .chunks_exact_mut(head.stream_lines())
+            .try_for_each(|lines| {
+                cells
+                    .chunks(TILE)
+                    .try_for_each(|cells| visit(head, lines, cells, &mut saved))
+            })
+    })
+}
+
+/// The lines of the tile whose cells these are, if they are all of one and in order.
+fn whole_tile<'a>(
+    head: StoreShape,
+    lines: &'a mut [Line],
+    cells: &[u32],
+) -> Option<&'a mut [Line]> {
+    let tile = cells[0] as usize / TILE;
+    let whole = cells
+        .iter()
+        .map(|&cell| cell as usize)
+        .eq(tile * TILE..(tile + 1) * TILE);
+    lines
+        .chunks_exact_mut(head.tile_lines())
+        .nth(tile)
+        .filter(|_| whole)
+}
+
+impl Cache {
+    /// `cells` ascend.
+    ///
+    /// # Safety
+    /// `out` is alive, and no graph is running.
+    pub unsafe fn save(
+        &self,
+        out: *mut sys::lrs_state_out,
+        stream: usize,
+        cells: &[u32],
+    ) -> Result<()> {
+        let write = |words: &[u32]| {
+            // SAFETY: the caller's promise.
+            checked(unsafe { sys::lrs_state_write(out, words.as_ptr().cast(), size_of_val(words)) })
+        };
+        let held = self
+            .windows
+            .get(stream)
+            .into_iter()
+            .flat_map(|window| &window.cells);
+        let (slots, ordinals): (Vec<u32>, Vec<u32>) = (0..)
+            .zip(held)
+            .filter_map(|(slot, cell)| {
+                Some((slot, cells.binary_search(cell.as_ref()?).ok()? as u32))
+            })
+            .unzip();
+        write(&[self.has_deferred_keys().into(), slots.len() as u32])?;
+        write(&ordinals)?;
+        for (store, cells) in self
+            .layers
+            .values()
+            .flat_map(|layer| stores(layer, cells, &slots))
+        {
+            each_tile(store, stream, false, cells, |head, lines, cells, saved| {
+                if let Some(tile) = whole_tile(head, lines, cells) {
+                    return write(tile.as_flattened());
+                }
+                let pairs: Vec<_> = cells.iter().map(|&cell| cell as usize).zip(0..).collect();
+                if cells.len() < TILE {
+                    saved.fill([0; 16]);
+                }
+                raw_store(head, lines).copy_cells(&pairs, &head.with_cells(TILE), saved);
+                write(saved.as_flattened())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `input` is alive, and no graph is running.
+    pub unsafe fn restore(
+        &mut self,
+        input: *mut sys::lrs_state_in,
+        stream: usize,
+        cells: &[u32],
+    ) -> Result<()> {
+        let read = |words: &mut [u32]| {
+            // SAFETY: the caller's promise.
+            checked(unsafe {
+                sys::lrs_state_read(input, words.as_mut_ptr().cast(), size_of_val(words))
+            })
+        };
+        let mut header = [0; 2];
+        read(&mut header)?;
+        let (has_keys, copies) = (header[0] != 0, header[1] as usize);
+        if copies
+            > self
+                .windows
+                .get(stream)
+                .map_or(0, |window| window.cells.len())
+        {
+            return Err("the state has a larger window".into());
+        }
+        let mut ordinals = vec![0; copies];
+        read(&mut ordinals)?;
+        let held: Option<Vec<u32>> = ordinals
+            .iter()
+            .map(|&ordinal| cells.get(ordinal as usize).copied())
+            .collect();
+        let mut held = held
+            .ok_or("the state's window names a cell that it lacks")?
+            .into_iter();
+        if let Some(window) = self.windows.get_mut(stream) {
+            window.cells.fill_with(|| held.next());
+        }
+        if !has_keys {
+            self.convert_deferred_keys();
+        }
+
+        let slots: Vec<u32> = (0..copies as u32).collect();
+        for layer in self.layers.values() {
+            for (index, (store, cells)) in stores(layer, cells, &slots).enumerate() {
+                each_tile(store, stream, true, cells, |head, lines, cells, saved| {
+                    if let Some(tile) = whole_tile(head, lines, cells) {
+                        return read(tile.as_flattened_mut());
+                    }
+                    read(saved.as_flattened_mut())?;
+                    let pairs: Vec<_> =
+                        (0..).zip(cells.iter().map(|&cell| cell as usize)).collect();
+                    raw_store(head.with_cells(TILE), saved).copy_cells(&pairs, &head, lines);
+                    Ok(())
+                })?;
+                if index == 0 && has_keys && layer.prompt_keys.is_none() {
+                    // Another sequence has made this cache convert, so the f16 keys have no place.
+                    let keys = store.shape.exact_keys().with_cells(cells.len());
+                    read(zeroed_lines(keys.stream_lines())?.as_flattened_mut())?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
