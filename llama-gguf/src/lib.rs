@@ -19,12 +19,14 @@
 #![warn(missing_docs)]
 
 mod encoding;
+mod folders;
 mod partial;
 mod value;
 mod vocabulary;
 mod writer;
 
 pub use encoding::{FloatType, TensorType};
+pub use folders::{cache_folder, expand_home};
 pub use partial::{PartialFile, Readers};
 pub use value::Value;
 pub use vocabulary::{Token, TokenKind};

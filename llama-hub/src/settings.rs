@@ -72,13 +72,7 @@ impl Settings {
             text(name)
                 .is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"))
         };
-        let path = |name: &str| {
-            let path = PathBuf::from(set(name)?);
-            match path.strip_prefix("~") {
-                Ok(rest) => Some(dirs::home_dir()?.join(rest)),
-                Err(_) => Some(path),
-            }
-        };
+        let path = |name: &str| llama_gguf::expand_home(set(name)?.into());
 
         let user_cache = path("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
         let home = path("HF_HOME").or_else(|| Some(user_cache?.join("huggingface")));
@@ -97,7 +91,7 @@ impl Settings {
             hub_cache: path("HF_HUB_CACHE")
                 .or(path("HUGGINGFACE_HUB_CACHE"))
                 .or(in_home("hub")),
-            own_cache: path("LLAMA_RS_CACHE").or_else(|| Some(dirs::cache_dir()?.join("llama-rs"))),
+            own_cache: llama_gguf::cache_folder(),
         }
     }
 }

@@ -1,15 +1,16 @@
 //! LoRA adapters.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, io};
 
 use llama_sys as sys;
 
 use crate::error::{require, require_in};
 use crate::model::file;
+use crate::model::identity::Files;
 use crate::native::{self, Owned};
-use crate::{Context, Model, Result};
+use crate::{Context, Error, Model, Result};
 
 /// A LoRA adapter for one model, from [`Model::load_adapter`]. Clones are cheap.
 ///
@@ -22,7 +23,7 @@ struct Shared {
     /// Taken only to free it under the model's lock.
     raw: Option<Owned<sys::llama_adapter_lora>>,
     path: PathBuf,
-    fingerprint: u64,
+    digest: u64,
     model: Model,
 }
 
@@ -42,16 +43,20 @@ impl Model {
         let path = path.as_ref();
         let c_path = native::c_path(path)?;
         file::check(path)?;
-        let fingerprint = crate::model::fingerprint::of(path)?;
+        let files = Files::open(path)?;
+        let unreadable = || Error::io(path, io::Error::other("it cannot be read whole"));
+        let digest = files.identity().digest.ok_or_else(unreadable)?;
         let _writing = self.lock_exclusive();
         // SAFETY: the model is locked, and `Shared` keeps it alive until the adapter is freed.
         let raw = unsafe {
             let load = || sys::lrs_adapter_load(self.as_ptr(), c_path.as_ptr());
             Owned::new("load the adapter", load, sys::llama_adapter_lora_free)
         };
+        let raw = raw.map_err(|error| file::blame(path, error))?;
+        files.check_not_replaced()?;
         Ok(Adapter(Arc::new(Shared {
-            fingerprint,
-            raw: Some(raw.map_err(|error| file::blame(path, error))?),
+            digest,
+            raw: Some(raw),
             path: path.to_owned(),
             model: self.clone(),
         })))
@@ -59,8 +64,9 @@ impl Model {
 }
 
 impl Adapter {
-    pub(crate) fn fingerprint(&self) -> u64 {
-        self.0.fingerprint
+    /// A hash of every byte of the file.
+    pub(crate) fn digest(&self) -> u64 {
+        self.0.digest
     }
 
     /// The file that the adapter was loaded from.

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
+use crate::model::identity::Identity;
 use crate::{Error, Model, Result};
 
 const MAGIC_BYTES: usize = 8;
@@ -19,6 +20,15 @@ const MAGIC_BYTES: usize = 8;
 const MAX_HEADER: u64 = 256 << 20;
 /// Beside writing this much, looking through the folder costs little.
 const LARGE_FILE: usize = 1 << 20;
+
+/// What is known of stored data that may be a model's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Provenance {
+    /// It was made with a file of the same bytes.
+    Proved,
+    /// Only samples of the files could be compared, so what the model computed must not be used.
+    Unproved,
+}
 
 /// One kind of stored data.
 pub(crate) struct Envelope {
@@ -37,13 +47,33 @@ impl Envelope {
         }
     }
 
-    /// Fails unless data that names this `fingerprint` is the model's.
+    /// Fails if data that names this `fingerprint` is another model's.
     pub fn check_model(&self, fingerprint: u64, model: &Model) -> Result<()> {
-        if fingerprint != model.fingerprint() {
-            let path = model.path().display();
-            return Err(self.refusal(format!("belongs to another model than {path}")));
+        let digest = None;
+        self.provenance(
+            Identity {
+                fingerprint,
+                digest,
+            },
+            model,
+        )
+        .map(drop)
+    }
+
+    /// Whether data that names this identity was made with the model. Another model's is an error.
+    pub fn provenance(&self, stored: Identity, model: &Model) -> Result<Provenance> {
+        if stored.fingerprint == model.fingerprint() {
+            match stored
+                .digest
+                .and_then(|digest| Some(digest == model.identity().digest?))
+            {
+                Some(true) => return Ok(Provenance::Proved),
+                None => return Ok(Provenance::Unproved),
+                Some(false) => {}
+            }
         }
-        Ok(())
+        let path = model.path().display();
+        Err(self.refusal(format!("belongs to another model than {path}")))
     }
 
     /// The bytes before the payload. Append that, then call [`seal`].

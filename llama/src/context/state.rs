@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::Context;
 use crate::error::require_fit;
-use crate::stored::{self, Envelope};
+use crate::model::identity::Identity;
+use crate::stored::{self, Envelope, Provenance};
 use crate::{Result, Token, native};
 
 /// The payload is llama.cpp's stream of the sequence's memory, with our rows in it.
@@ -24,7 +25,8 @@ const ROWS_REVISION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    model: u64,
+    #[serde(flatten)]
+    model: Identity,
     /// Everything else that the payload depends on. It is only compared, so it may change shape.
     settings: Value,
     tokens: Vec<Token>,
@@ -49,7 +51,7 @@ impl Context {
         self.poison.check()?;
         let tokens = self.tokens(sequence)?.to_vec();
         let mut bytes = ENVELOPE.begin(&Header {
-            model: self.model.fingerprint(),
+            model: self.model.identity(),
             settings: self.state_settings(),
             tokens,
         });
@@ -79,10 +81,14 @@ impl Context {
     pub fn restore(&mut self, sequence: usize, state: &[u8]) -> Result<Restored> {
         self.check_sequence(sequence)?;
         let (header, payload): (Header, _) = ENVELOPE.open(state)?;
-        self.check_restorable(&header)?;
+        let provenance = ENVELOPE.provenance(header.model, &self.model)?;
+        self.check_tokens(&header.tokens)?;
         self.clear(sequence)?;
         self.kv.answered[sequence] = None;
         let loaded = match difference(&header.settings, &self.state_settings()) {
+            _ if provenance == Provenance::Unproved => {
+                Err("it does not prove which model saved it".into())
+            }
             Some(setting) => Err(format!("it was saved with {setting}")),
             None => {
                 self.defer_keys_if_empty()?;
@@ -104,11 +110,9 @@ impl Context {
         self.restore(sequence, &ENVELOPE.read(path.as_ref())?)
     }
 
-    fn check_restorable(&self, header: &Header) -> Result<()> {
-        ENVELOPE.check_model(header.model, &self.model)?;
-        require_fit(header.tokens.len(), self.capacity)?;
-        header
-            .tokens
+    fn check_tokens(&self, tokens: &[Token]) -> Result<()> {
+        require_fit(tokens.len(), self.capacity)?;
+        tokens
             .iter()
             .try_for_each(|&token| self.model.tokenizer().check(token))
     }
@@ -117,7 +121,7 @@ impl Context {
         let cache = self.kv_cache();
         let adapters = self.options.adapters.iter();
         let adapters: Vec<_> = adapters
-            .map(|(adapter, scale)| format!("{:016x} × {scale}", adapter.fingerprint()))
+            .map(|(adapter, scale)| format!("{:016x} × {scale}", adapter.digest()))
             .collect();
         let mut settings = json!({
             "llama.cpp": sys::UPSTREAM,
@@ -135,7 +139,7 @@ impl Context {
         settings
     }
 
-    /// A LongRoPE model, such as Phi-3, turns all its keys by other angles in a context that is
+    /// A LongRoPE model, such as Phi-3, rotates all its keys by other angles in a context that is
     /// longer than its original one. `None` for a model of another kind.
     fn has_long_rope(&self) -> Option<bool> {
         let original: u32 = self.model.setting("rope.scaling.original_context_length")?;

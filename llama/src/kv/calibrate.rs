@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::settings::Conditioning;
 use super::{Calibration, Defer, KvCache};
+use crate::stored::Provenance;
 use crate::{Batch, Context, ContextOptions, Error, Model, Result};
 
 /// Prose, code and several languages, in short turns so that any prefix is a mixture.
@@ -40,8 +41,9 @@ impl Model {
         if let Some(calibration) = known.get(&positions) {
             return Ok(calibration.clone());
         }
-        let calibration = match &options.kv_cache.calibration_folder {
-            Some(folder) => self.calibrate_through(folder, options, positions)?,
+        let folder = options.kv_cache.calibration_folder.as_ref();
+        let calibration = match folder.zip(self.identity().digest) {
+            Some((folder, digest)) => self.calibrate_through(folder, digest, options, positions)?,
             None => self.observe(options, positions)?,
         };
         known.insert(positions, calibration.clone());
@@ -54,8 +56,14 @@ impl Model {
             Conditioning::Off | Conditioning::Observe(_) => Ok(None),
             Conditioning::Automatic => self.calibrate(options).map(Some),
             Conditioning::Given(calibration) => {
-                calibration.check_serves(self, options.capacity(self))?;
-                Ok(Some(calibration.clone()))
+                if calibration.check_serves(self, options.capacity(self))? == Provenance::Proved {
+                    return Ok(Some(calibration.clone()));
+                }
+                tracing::warn!(
+                    "calibrating again, because the given calibration does not prove which model \
+                     it is for: save a new one from `Model::calibrate`"
+                );
+                self.calibrate(options).map(Some)
             }
         }
     }
@@ -64,15 +72,13 @@ impl Model {
     fn calibrate_through(
         &self,
         folder: &Path,
+        digest: u64,
         options: &ContextOptions,
         positions: usize,
     ) -> Result<Calibration> {
-        let path = folder.join(format!(
-            "{:016x}-{positions}-{REVISION}.calibration",
-            self.fingerprint()
-        ));
+        let path = folder.join(format!("{digest:016x}-{positions}-{REVISION}.calibration"));
         match Calibration::load(&path)
-            .and_then(|found| found.check_serves(self, positions).map(|()| found))
+            .and_then(|found| found.check_serves(self, positions).map(|_| found))
         {
             Ok(found) => return Ok(found),
             Err(error) if path.exists() => {
@@ -121,10 +127,6 @@ impl Model {
             options.watcher.report(1.0)?;
         }
         let statistics = context.kv.caches.as_ref().map(|caches| caches.statistics());
-        Calibration::new(
-            self.fingerprint(),
-            positions,
-            statistics.unwrap_or_default(),
-        )
+        Calibration::new(self.identity(), positions, statistics.unwrap_or_default())
     }
 }

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::error::require;
-use crate::stored::{self, Envelope};
+use crate::model::identity::Identity;
+use crate::stored::{self, Envelope, Provenance};
 use crate::{Model, Result};
 
 /// The payload has three `f32` for each channel: its mean, deviation and weight.
@@ -22,7 +23,8 @@ const ENVELOPE: Envelope = Envelope {
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    model: u64,
+    #[serde(flatten)]
+    model: Identity,
     positions: usize,
     /// Each layer's number, and how many channels its keys and its values have over all heads.
     layers: Vec<(i32, [usize; 2])>,
@@ -32,7 +34,7 @@ struct Header {
 /// positions. It serves every compressed type. Made by [`Model::calibrate`]; clones are cheap.
 #[derive(Clone, PartialEq)]
 pub struct Calibration {
-    model: u64,
+    model: Identity,
     positions: usize,
     statistics: Arc<Statistics>,
 }
@@ -41,7 +43,7 @@ pub struct Calibration {
 impl Eq for Calibration {}
 
 impl Calibration {
-    pub(super) fn new(model: u64, positions: usize, statistics: Statistics) -> Result<Self> {
+    pub(super) fn new(model: Identity, positions: usize, statistics: Statistics) -> Result<Self> {
         // The bound keeps the products of conditioning finite.
         let usable = |channel: &ChannelStatistics| {
             [channel.mean, channel.deviation, channel.weight]
@@ -125,14 +127,14 @@ impl Calibration {
         self.statistics.clone()
     }
 
-    pub(super) fn check_serves(&self, model: &Model, capacity: usize) -> Result<()> {
-        ENVELOPE.check_model(self.model, model)?;
+    pub(super) fn check_serves(&self, model: &Model, capacity: usize) -> Result<Provenance> {
+        let provenance = ENVELOPE.provenance(self.model, model)?;
         let positions = self.positions;
         require!(
             capacity <= positions,
             "the calibration serves contexts of up to {positions} tokens, not {capacity}"
         );
-        Ok(())
+        Ok(provenance)
     }
 }
 

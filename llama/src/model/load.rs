@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use llama_sys as sys;
 
+use super::identity::Files;
 use super::{Model, file};
 use crate::cancel::Watcher;
 use crate::native::{self, Owned};
@@ -60,6 +61,7 @@ impl ModelOptions {
         native::init()?;
         let c_path = native::c_path(path)?;
         file::check(path)?;
+        let files = Files::open(path)?;
 
         let mut loading = Loading {
             watcher: &self.watcher,
@@ -90,7 +92,8 @@ impl ModelOptions {
         }
         self.watcher.cancel.check()?;
         let raw = raw.map_err(|error| file::blame(path, error))?;
-        Ok(Model::new(raw, path, super::fingerprint::of(path)?))
+        files.check_not_replaced()?;
+        Ok(Model::new(raw, path, files))
     }
 }
 

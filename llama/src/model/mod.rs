@@ -1,7 +1,7 @@
 //! Loaded weights, and what they say about themselves.
 
 pub(crate) mod file;
-pub(crate) mod fingerprint;
+pub(crate) mod identity;
 mod load;
 mod metadata;
 
@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use llama_sys as sys;
 
+use identity::{Files, Identity};
 pub use load::ModelOptions;
 pub(crate) use metadata::EMBEDS_ONLY;
 
@@ -27,7 +28,7 @@ struct Shared {
     metadata: BTreeMap<String, String>,
     path: PathBuf,
     trained_context: usize,
-    fingerprint: u64,
+    files: Files,
     calibrations: kv::Calibrations,
     writing: Mutex<()>,
     /// Guards the model's list of adapters, which any pass may read.
@@ -51,7 +52,7 @@ impl Model {
         Self::open(llama_hub::Hub::from_env().resolve(name, |_| {})?)
     }
 
-    fn new(raw: Owned<sys::llama_model>, path: &Path, fingerprint: u64) -> Self {
+    fn new(raw: Owned<sys::llama_model>, path: &Path, files: Files) -> Self {
         let metadata = metadata::read(&raw);
         // SAFETY: the model is loaded, and `Shared` keeps it as long as the tokenizer.
         let (tokenizer, trained_context) = unsafe {
@@ -65,7 +66,7 @@ impl Model {
             metadata,
             path: path.to_owned(),
             trained_context: trained_context.max(0) as usize,
-            fingerprint,
+            files,
             calibrations: kv::Calibrations::default(),
             writing: Mutex::new(()),
             adapters: RwLock::new(()),
@@ -88,9 +89,14 @@ impl Model {
         &self.0.path
     }
 
-    /// Tells these weights from others in what users store.
+    /// The sampled part of the [`identity`](Self::identity), which costs nothing.
     pub(crate) fn fingerprint(&self) -> u64 {
-        self.0.fingerprint
+        self.0.files.fingerprint()
+    }
+
+    /// Tells these weights from others in what users store. The first call may read the whole file.
+    pub(crate) fn identity(&self) -> Identity {
+        self.0.files.identity()
     }
 
     pub(crate) fn calibrations(&self) -> &kv::Calibrations {

@@ -21,7 +21,7 @@ pub fn seal(mut body: Vec<u8>) -> Vec<u8> {
 }
 
 /// The header and the payload.
-fn parts(stored: &[u8]) -> (Vec<u8>, Vec<u8>) {
+pub fn parts(stored: &[u8]) -> (Vec<u8>, Vec<u8>) {
     let length = u64::from_le_bytes(stored[LENGTH].try_into().unwrap()) as usize;
     let (header, payload) = stored[LENGTH.end..stored.len() - 8].split_at(length);
     (header.into(), payload.into())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use llama::{Calibration, Defer, KvCache, KvType, Restored};
 use llama_testkit::{Kind, Synthetic};
 
+use crate::identity::proved;
 use crate::*;
 
 fn golden(name: &str, write: impl FnOnce(&Path)) -> PathBuf {
@@ -37,7 +38,8 @@ fn version_1_opens() {
             .save(path)
             .unwrap()
     };
-    let calibration = Calibration::load(golden("v1.calibration", calibrate)).unwrap();
+    let calibration =
+        Calibration::from_bytes(&proved(&golden("v1.calibration", calibrate))).unwrap();
 
     let packed = every_cache().map(|cache| (cache.keys().to_string(), cache.defer(Defer::Off)));
     let deferred = (
@@ -56,7 +58,7 @@ fn version_1_opens() {
         });
         let mut context = context(&model, cache.clone());
         // Rows may be given up only for a stated change of their format or of llama.cpp.
-        if let Restored::Rebuilt { reason } = context.restore_from(0, path).unwrap() {
+        if let Restored::Rebuilt { reason } = context.restore(0, &proved(&path)).unwrap() {
             assert!(
                 reason.contains("revision") || reason.contains("llama.cpp"),
                 "{name}: {reason}"

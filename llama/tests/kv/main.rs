@@ -6,6 +6,7 @@ mod fuzz;
 mod golden;
 #[cfg(feature = "vulkan")]
 mod gpu;
+mod identity;
 mod logits;
 #[cfg(feature = "metal")]
 mod metal;
