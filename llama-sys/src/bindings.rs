@@ -6891,6 +6891,30 @@ unsafe extern "C" {
 unsafe extern "C" {
     pub fn lrs_pass_attention(context: *mut llama_context, layer: i32) -> *mut ggml_tensor;
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct lrs_quant_model {
+    pub architecture: lrs_text,
+    pub layers: u32,
+    pub heads: u32,
+    pub kv_heads: u32,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct lrs_quant_matrix {
+    pub name: lrs_text,
+    pub rows: i64,
+    pub columns: i64,
+    pub type_: ggml_type,
+}
+unsafe extern "C" {
+    pub fn lrs_quant_choose_types(
+        model: lrs_quant_model,
+        file_type: u32,
+        matrices: *mut lrs_quant_matrix,
+        count: usize,
+    );
+}
 unsafe extern "C" {
     pub fn lrs_cpu_intercept(
         context: *mut llama_context,
