@@ -1,9 +1,11 @@
 //! Conversions between `f32` and the element types of model files.
 
-use half::{f16, slice::HalfFloatSliceExt};
+use half::{bf16, f16, slice::HalfFloatSliceExt};
 
-/// Values in one block of a quantized type.
+/// Values in one block of the simple quantized types.
 const BLOCK: usize = 32;
+/// Values in one block of a K-quant.
+const SUPER_BLOCK: usize = 256;
 
 /// A little-endian float type that weights are read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +52,10 @@ impl FloatType {
 }
 
 /// How a tensor is stored. The numbers are those of `ggml_type`.
+///
+/// This crate encodes the floats, `Q4_0` and `Q8_0`. The others take bytes that ggml has encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TensorType {
     /// Single precision.
     F32 = 0,
@@ -58,59 +63,110 @@ pub enum TensorType {
     F16 = 1,
     /// Blocks of 32 four-bit codes with an f16 scale.
     Q4_0 = 2,
+    /// Blocks of 32 five-bit codes with an f16 scale.
+    Q5_0 = 6,
+    /// Blocks of 32 five-bit codes with an f16 scale and minimum.
+    Q5_1 = 7,
     /// Blocks of 32 eight-bit codes with an f16 scale.
     Q8_0 = 8,
+    /// Blocks of 256 four-bit codes, with a scale and a minimum for each 32.
+    Q4K = 12,
+    /// Blocks of 256 five-bit codes, with a scale and a minimum for each 32.
+    Q5K = 13,
+    /// Blocks of 256 six-bit codes, with a scale for each 16.
+    Q6K = 14,
+    /// Blocks of 32 four-bit indices into a table, with an f16 scale.
+    Iq4Nl = 20,
+    /// Blocks of 256 four-bit indices into a table, with a scale for each 32.
+    Iq4Xs = 23,
+    /// The upper half of an `f32`.
+    Bf16 = 30,
 }
 
 impl TensorType {
+    /// Every type.
+    pub const ALL: [Self; 12] = [
+        Self::F32,
+        Self::F16,
+        Self::Q4_0,
+        Self::Q5_0,
+        Self::Q5_1,
+        Self::Q8_0,
+        Self::Q4K,
+        Self::Q5K,
+        Self::Q6K,
+        Self::Iq4Nl,
+        Self::Iq4Xs,
+        Self::Bf16,
+    ];
+
+    /// The type with this `ggml_type`.
+    pub fn from_id(id: u32) -> Option<Self> {
+        Self::ALL.into_iter().find(|&known| known as u32 == id)
+    }
+
+    /// Values in a block, bytes in a block, and `llama_ftype`.
+    fn layout(self) -> (usize, usize, u32) {
+        match self {
+            Self::F32 => (1, 4, 0),
+            Self::F16 => (1, 2, 1),
+            Self::Bf16 => (1, 2, 32),
+            Self::Q4_0 => (BLOCK, 18, 2),
+            Self::Q5_0 => (BLOCK, 22, 8),
+            Self::Q5_1 => (BLOCK, 24, 9),
+            Self::Q8_0 => (BLOCK, 34, 7),
+            Self::Iq4Nl => (BLOCK, 18, 25),
+            Self::Q4K => (SUPER_BLOCK, 144, 15),
+            Self::Q5K => (SUPER_BLOCK, 176, 17),
+            Self::Q6K => (SUPER_BLOCK, 210, 18),
+            Self::Iq4Xs => (SUPER_BLOCK, 136, 30),
+        }
+    }
+
     /// Values in one block. A row is a whole number of blocks.
     pub fn block_values(self) -> usize {
-        match self {
-            Self::F32 | Self::F16 => 1,
-            Self::Q4_0 | Self::Q8_0 => BLOCK,
-        }
+        self.layout().0
     }
 
     /// Bytes in one block.
     pub fn block_bytes(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::F16 => 2,
-            Self::Q4_0 => 2 + BLOCK / 2,
-            Self::Q8_0 => 2 + BLOCK,
-        }
+        self.layout().1
     }
 
     /// The `general.file_type` of a model whose matrices are mostly of this type.
     pub fn file_type(self) -> u32 {
-        match self {
-            Self::Q8_0 => 7,
-            other => other as u32,
-        }
+        self.layout().2
     }
 
     /// Whether every value is finite and small enough to be stored in this type.
     pub fn holds(self, values: &[f32]) -> bool {
         let limit = match self {
             Self::F32 => f32::MAX,
+            Self::Bf16 => bf16::MAX.to_f32(),
             _ => f16::MAX.to_f32(),
         };
         largest_magnitude(values) <= limit
     }
 
-    /// The bytes of `values`, which are a whole number of blocks.
-    pub(crate) fn encode(self, values: &[f32]) -> Vec<u8> {
+    /// The bytes of `values`, which are a whole number of blocks, if this crate has an encoder.
+    pub(crate) fn encode(self, values: &[f32]) -> Option<Vec<u8>> {
         let blocks = values.as_chunks().0.iter();
-        match self {
+        Some(match self {
             Self::F32 => joined(values.iter().map(|value| value.to_le_bytes())),
             Self::F16 => {
                 let mut halves = vec![f16::ZERO; values.len()];
                 halves.convert_from_f32_slice(values);
                 joined(halves.iter().map(|half| half.to_le_bytes()))
             }
+            Self::Bf16 => joined(
+                values
+                    .iter()
+                    .map(|&value| bf16::from_f32(value).to_le_bytes()),
+            ),
             Self::Q4_0 => joined(blocks.map(q4_0)),
             Self::Q8_0 => joined(blocks.map(q8_0)),
-        }
+            _ => return None,
+        })
     }
 }
 
@@ -190,7 +246,10 @@ mod tests {
             for size in [0.0, 1e-40, 0.01, 1.0, 65_504.0].repeat(50) {
                 let values: Vec<f32> = (0..BLOCK).map(|_| size * (2.0 * rng.f32() - 1.0)).collect();
                 let limit = tolerance * largest_magnitude(&values) + 1e-30;
-                for (found, value) in decode(&stored_as.encode(&values)).iter().zip(&values) {
+                for (found, value) in decode(&stored_as.encode(&values).unwrap())
+                    .iter()
+                    .zip(&values)
+                {
                     assert!(
                         (found - value).abs() <= limit,
                         "{stored_as:?}: {value} became {found}"

@@ -17,7 +17,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u32 = 4, i32 = 5, f32 = 6);
+numbers!(u8 = 0, u32 = 4, i32 = 5, f32 = 6);
 
 impl Scalar for bool {
     const TYPE: u32 = 7;
@@ -38,7 +38,7 @@ pub(crate) fn put_string(text: &str, out: &mut Vec<u8>) {
     out.extend(text.as_bytes());
 }
 
-/// A metadata value: `u32`, `i32`, `f32`, `bool`, `&str`, or a `Vec` of one of them.
+/// A metadata value: `u8`, `u32`, `i32`, `f32`, `bool`, `&str`, or a `Vec` of one of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Value(pub(crate) Vec<u8>);
 
@@ -62,4 +62,4 @@ macro_rules! values {
         }
     )*};
 }
-values!(u32, i32, f32, bool, &str);
+values!(u8, u32, i32, f32, bool, &str);

@@ -126,7 +126,8 @@ impl Writer {
     /// Encodes and appends whole blocks of the current tensor.
     ///
     /// # Errors
-    /// If the values end inside a block or past the tensor, or the write fails.
+    /// If the values end inside a block or past the tensor, this crate has no encoder for its
+    /// type, or the write fails.
     pub fn write_values(&mut self, values: &[f32]) -> io::Result<()> {
         let Tensor {
             name, stored_as, ..
@@ -134,7 +135,12 @@ impl Writer {
         if !values.len().is_multiple_of(stored_as.block_values()) {
             return Err(misuse(format!("part of a block was given for {name}")));
         }
-        self.write_encoded(&stored_as.encode(values))
+        let bytes = stored_as.encode(values).ok_or_else(|| {
+            misuse(format!(
+                "{name} is {stored_as:?}, which takes encoded bytes"
+            ))
+        })?;
+        self.write_encoded(&bytes)
     }
 
     /// Appends bytes that are already in the current tensor's type.

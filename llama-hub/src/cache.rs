@@ -1,13 +1,14 @@
 //! The cache of imported models: a folder for each source, and in it a file for each weight type.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::hub::Safetensors;
-use crate::source::has_extension;
-use crate::{Error, Progress, Result};
+use crate::error::{Error, Result};
+use crate::files::{has_extension, lock};
+use crate::import::Import;
+use crate::progress::Progress;
 
 /// Raise this when the same source imports to a different file.
 const IMPORTER_REVISION: u32 = 1;
@@ -15,7 +16,7 @@ const IMPORTER_REVISION: u32 = 1;
 /// The cached import of `model`, made now if it is missing or its source has changed.
 pub(crate) fn imported(
     cache: &Path,
-    model: &Safetensors,
+    model: &Import,
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<PathBuf> {
     let label: String = model.name().chars().take(40).collect();
@@ -30,7 +31,7 @@ pub(crate) fn imported(
     }
     let _lock = lock(&folder.join("lock"))?;
     if !path.is_file() {
-        model.import(&path, progress)?;
+        model.write(&path, progress)?;
         remove_where(&folder, |file| {
             has_extension(file, "gguf") && !file.to_string_lossy().ends_with(&suffix)
         });
@@ -39,7 +40,7 @@ pub(crate) fn imported(
 }
 
 /// Changes whenever a file that the import reads is added, removed, replaced or written to.
-fn fingerprint(model: &Safetensors) -> Result<String> {
+fn fingerprint(model: &Import) -> Result<String> {
     let mut facts = IMPORTER_REVISION.to_string();
     for path in model.files()? {
         let metadata = path.metadata().map_err(Error::io(&path))?;
@@ -63,21 +64,6 @@ fn digest(bytes: &[u8]) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
-}
-
-/// Waits for sole use of `path`, which lasts until the file is dropped or the process dies.
-pub(crate) fn lock(path: &Path) -> Result<File> {
-    create_parent(path)?;
-    let file = File::create(path).map_err(Error::io(path))?;
-    // `File::lock` is not supported on Android.
-    fs4::FileExt::lock(&file).map_err(Error::io(path))?;
-    Ok(file)
-}
-
-pub(crate) fn create_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), |folder| {
-        fs::create_dir_all(folder).map_err(Error::io(folder))
-    })
 }
 
 /// Tidies a folder. A file that cannot be removed now, being open on Windows, only wastes space.

@@ -34,6 +34,14 @@ pub enum Error {
         /// The architecture, tokenizer or setting.
         what: String,
     },
+    /// The quantizer failed, or there is none.
+    #[error("cannot quantize to {weights}: {cause}")]
+    Quantize {
+        /// The name of the weight type.
+        weights: &'static str,
+        /// What the quantizer reported.
+        cause: io::Error,
+    },
     /// A model's name is neither an existing path nor of the form `owner/repo`.
     #[error("{}: no such file or folder{hint}", path.display())]
     NoSuchPath {
@@ -107,7 +115,7 @@ pub enum Error {
     #[error("there is no home folder for the caches; set HF_HOME and LLAMA_RS_CACHE")]
     NoCacheFolder,
     /// The text names no [`Weights`](crate::Weights).
-    #[error("unknown weight type `{0}`; use f16, q8_0 or q4_0")]
+    #[error("unknown weight type `{0}`; use f16, bf16, q8_0, q6_k, q5_k_m, q4_k_m, q4_0 or iq4_xs")]
     UnknownWeights(String),
 }
 

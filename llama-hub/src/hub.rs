@@ -2,12 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::download::{self, Fetched, Wanted};
+use crate::cache;
+use crate::download::{Files, Request, Wanted};
+use crate::error::{Error, Result};
+use crate::import::Import;
+use crate::progress::Progress;
+use crate::quantizer::{NoQuantizer, Quantizer};
 use crate::settings::{Settings, Token};
 use crate::source::Source;
-use crate::{Error, Progress, Result, Weights, cache, import};
+use crate::weights::Weights;
 
-/// Finds, downloads and imports models.
+/// A hub without llama.cpp's quantizer: it imports to `f16`, `bf16`, `q8_0` and `q4_0`.
+pub type Hub = HubWith<NoQuantizer>;
+
+/// Finds, downloads and imports models, with the quantizer `Q`.
 ///
 /// A model is named by one of:
 ///
@@ -16,22 +24,24 @@ use crate::{Error, Progress, Result, Weights, cache, import};
 /// | `model.gguf` | That file |
 /// | `folder` | A folder with `config.json`, `tokenizer.json` and safetensors |
 /// | `owner/repo` | A repository: its default GGUF file, or else its safetensors |
-/// | `owner/repo:Q4_K_M` | That GGUF file; for safetensors, `f16`, `q8_0` or `q4_0` |
+/// | `owner/repo:Q4_K_M` | That GGUF file; for safetensors, those [`Weights`] |
 ///
 /// A local path wins over a repository of the same name, unless the name starts with `hf:`.
 #[derive(Clone, Debug)]
-pub struct Hub {
+pub struct HubWith<Q> {
     settings: Settings,
     weights: Weights,
+    quantizer: Q,
 }
 
-impl Hub {
+impl<Q: Quantizer + Default> HubWith<Q> {
     /// Follows `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN`, `HF_HUB_OFFLINE` and
     /// `LLAMA_RS_CACHE`. Nothing is read or created until a model is asked for.
     pub fn from_env() -> Self {
         Self {
             settings: Settings::from_env(),
             weights: Weights::default(),
+            quantizer: Q::default(),
         }
     }
 
@@ -90,8 +100,8 @@ impl Hub {
         mut progress: impl FnMut(Progress<'_>),
     ) -> Result<PathBuf> {
         match self.locate(model.as_ref(), Wanted::Any, &mut progress)? {
-            Located::Gguf(path) => Ok(path),
-            Located::Safetensors(model) => {
+            Files::Gguf(path) => Ok(path),
+            Files::Safetensors(model) => {
                 let cache = self
                     .settings
                     .own_cache
@@ -117,13 +127,19 @@ impl Hub {
         mut progress: impl FnMut(Progress<'_>),
     ) -> Result<()> {
         match self.locate(model.as_ref(), Wanted::Safetensors, &mut progress)? {
-            Located::Gguf(path) => Err(Error::invalid(
+            Files::Gguf(path) => Err(Error::invalid(
                 &path,
                 "this is a file; import takes a folder or a repository of safetensors",
             )),
-            Located::Safetensors(model) => {
-                model.refuse_to_overwrite(output.as_ref())?;
-                model.import(output.as_ref(), &mut progress)
+            Files::Safetensors(model) => {
+                let output = output.as_ref();
+                if let Ok(existing) = output.canonicalize()
+                    && model.files()?.contains(&existing)
+                {
+                    let reason = "the output would replace a file of the model itself";
+                    return Err(Error::invalid(output, reason));
+                }
+                model.write(output, &mut progress)
             }
         }
     }
@@ -133,80 +149,26 @@ impl Hub {
         model: &Path,
         wanted: Wanted,
         progress: &mut dyn FnMut(Progress<'_>),
-    ) -> Result<Located> {
-        let model = match Source::of(model)? {
-            Source::File(path) => return Ok(Located::Gguf(path.into())),
-            Source::Folder(folder) => {
-                let origin = folder.canonicalize().map_err(Error::io(folder))?;
-                Safetensors {
-                    folder: folder.into(),
-                    origin,
-                    weights: self.weights,
-                }
-            }
+    ) -> Result<Files<'_>> {
+        let (weights, quantizer) = (self.weights, &self.quantizer);
+        match Source::of(model)? {
+            Source::File(path) => Ok(Files::Gguf(path.into())),
+            Source::Folder(folder) => Ok(Files::Safetensors(Import {
+                folder: folder.into(),
+                origin: folder.canonicalize().map_err(Error::io(folder))?,
+                weights,
+                quantizer,
+            })),
             Source::Repository { id, variant } => {
-                match download::fetch(&self.settings, id, variant, wanted, progress)? {
-                    Fetched::Gguf(path) => return Ok(Located::Gguf(path)),
-                    Fetched::Safetensors(folder, weights) => Safetensors {
-                        folder,
-                        origin: id.into(),
-                        weights: weights.unwrap_or(self.weights),
-                    },
-                }
+                let request = Request {
+                    id,
+                    variant,
+                    wanted,
+                    weights,
+                    quantizer,
+                };
+                request.fetch(&self.settings, progress)
             }
-        };
-        Ok(Located::Safetensors(model))
-    }
-}
-
-enum Located {
-    Gguf(PathBuf),
-    Safetensors(Safetensors),
-}
-
-/// A model on disk that has yet to be imported.
-pub(crate) struct Safetensors {
-    pub(crate) folder: PathBuf,
-    /// What stays the same when the model is updated: its canonical folder, or `owner/repo`.
-    pub(crate) origin: PathBuf,
-    pub(crate) weights: Weights,
-}
-
-impl Safetensors {
-    pub(crate) fn name(&self) -> String {
-        self.origin
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into()
-    }
-
-    /// The canonical paths of the files that an import reads.
-    pub(crate) fn files(&self) -> Result<Vec<PathBuf>> {
-        let names = import::SETTINGS_FILES
-            .map(String::from)
-            .into_iter()
-            .chain(import::named_files(&self.folder)?);
-        Ok(names
-            .filter_map(|name| self.folder.join(name).canonicalize().ok())
-            .collect())
-    }
-
-    pub(crate) fn import(
-        &self,
-        output: &Path,
-        progress: &mut dyn FnMut(Progress<'_>),
-    ) -> Result<()> {
-        import::import(&self.folder, &self.name(), output, self.weights, progress)
-    }
-
-    fn refuse_to_overwrite(&self, output: &Path) -> Result<()> {
-        match output.canonicalize() {
-            Ok(existing) if self.files()?.contains(&existing) => Err(Error::invalid(
-                output,
-                "the output would replace a file of the model itself",
-            )),
-            _ => Ok(()),
         }
     }
 }

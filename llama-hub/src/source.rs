@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use crate::files::has_extension;
 use crate::import::CONFIG;
 use crate::{Error, Result};
 
@@ -108,9 +109,4 @@ fn is_name(text: &str) -> bool {
         && !text.ends_with(['.', '-'])
         && !text.contains("--")
         && !text.contains("..")
-}
-
-pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension()
-        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }

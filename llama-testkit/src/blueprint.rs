@@ -151,7 +151,7 @@ impl Tensor {
             match self.stored_as {
                 TensorType::Q4_0 => writer.write_encoded(&self.blocks(count, width / 16.0, rng)),
                 TensorType::Q8_0 => writer.write_encoded(&self.blocks(count, width / 256.0, rng)),
-                TensorType::F16 | TensorType::F32 => {
+                _ => {
                     let values: Vec<f32> = (0..count).map(|_| (rng.f32() - 0.5) * width).collect();
                     writer.write_values(&values)
                 }

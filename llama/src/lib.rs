@@ -97,6 +97,8 @@ mod embed;
 mod engine;
 mod error;
 mod grammar;
+#[cfg(feature = "hub")]
+pub mod hub;
 mod kv;
 mod model;
 mod native;
@@ -116,8 +118,6 @@ pub use engine::{Engine, EngineBuilder, Response, ResponseStream};
 pub use error::{Error, FileProblem, Result};
 pub use grammar::Grammar;
 pub use kv::{Calibration, Defer, Dequantize, KvCache, KvType, Side, UnknownKvType};
-#[cfg(feature = "hub")]
-pub use llama_hub as hub;
 pub use model::{Model, ModelOptions};
 pub use probe::{AttentionPath, CpuWeights, DeviceMemory, LayerProbe, Probe};
 pub use reply::{Answer, Event, Reply, ReplyOptions, StopReason, Text, ToolChoice, Usage};

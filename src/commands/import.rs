@@ -14,7 +14,8 @@ pub struct Args {
     /// The GGUF file to write; an existing one is replaced once the new one is whole
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The type of the matrices: f16, q8_0 or q4_0; one after a colon in the name wins
+    /// The type of the matrices: f16, bf16, q8_0, q6_k, q5_k_m, q4_k_m, q4_0 or iq4_xs; one after a
+    /// colon in the name wins
     #[arg(long, value_name = "TYPE", default_value_t)]
     weights: Weights,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::source::has_extension;
+use crate::files::has_extension;
 use crate::{Error, Result};
 
 /// Tried in turn when no quantization is named. The first is llama.cpp's default too.

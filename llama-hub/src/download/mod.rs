@@ -7,9 +7,12 @@ mod transfer;
 
 use std::path::PathBuf;
 
-use crate::import::{self, CONFIG, INDEX, SETTINGS_FILES, SINGLE_FILE};
+use crate::error::{Error, Result};
+use crate::import::{self, CONFIG, INDEX, Import, SETTINGS_FILES, SINGLE_FILE};
+use crate::progress::Progress;
+use crate::quantizer::Quantizer;
 use crate::settings::Settings;
-use crate::{Error, Progress, Result, Weights};
+use crate::weights::Weights;
 use remote::{Listed, Remote};
 use snapshot::{CachedRepository, Snapshot};
 
@@ -19,61 +22,60 @@ pub(crate) enum Wanted {
     Safetensors,
 }
 
-pub(crate) enum Fetched {
+/// A model on this machine.
+pub(crate) enum Files<'q> {
     Gguf(PathBuf),
-    /// A folder, and the weight type that the model's name asked for.
-    Safetensors(PathBuf, Option<Weights>),
+    Safetensors(Import<'q>),
 }
 
-/// Fetches from the head of the main branch; without the hub, uses the last complete fetch.
-pub(crate) fn fetch(
-    settings: &Settings,
-    id: &str,
-    variant: Option<&str>,
-    wanted: Wanted,
-    progress: &mut dyn FnMut(Progress<'_>),
-) -> Result<Fetched> {
-    let cache =
-        CachedRepository::new(settings.hub_cache.as_ref().ok_or(Error::NoCacheFolder)?, id)?;
-    let request = Request {
-        id,
-        variant,
-        wanted,
-    };
-    if settings.offline {
-        return request.cached(&cache, "offline mode is on (HF_HUB_OFFLINE)".into());
-    }
-    let remote = Remote::new(settings, &cache, id)?;
-    match remote.list()? {
-        Listed::Files(listing) => {
-            let snapshot = Snapshot {
-                folder: cache.snapshot_folder(&listing.sha),
-                files: listing.names(),
-            };
-            let fetched = request.gather(&snapshot, &mut |file| {
-                remote.fetch(&listing, file, progress)
-            })?;
-            cache.set_main(&listing.sha)?;
-            Ok(fetched)
+pub(crate) struct Request<'a, 'q> {
+    /// `owner/repo`.
+    pub(crate) id: &'a str,
+    /// What follows the colon in the model's name.
+    pub(crate) variant: Option<&'a str>,
+    pub(crate) wanted: Wanted,
+    /// The type to import safetensors as, unless `variant` names one.
+    pub(crate) weights: Weights,
+    pub(crate) quantizer: &'q dyn Quantizer,
+}
+
+impl<'q> Request<'_, 'q> {
+    /// Fetches from the head of the main branch; without the hub, uses the last complete fetch.
+    pub(crate) fn fetch(
+        &self,
+        settings: &Settings,
+        progress: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Files<'q>> {
+        let id = self.id;
+        let cache =
+            CachedRepository::new(settings.hub_cache.as_ref().ok_or(Error::NoCacheFolder)?, id)?;
+        if settings.offline {
+            return self.cached(&cache, "offline mode is on (HF_HUB_OFFLINE)".into());
         }
-        Listed::Unreachable(reason) => {
-            let fetched = request.cached(&cache, format!("the hub did not answer: {reason}"))?;
-            tracing::warn!(
-                "using the cached copy of {id}, because the hub did not answer: {reason}"
-            );
-            Ok(fetched)
+        let remote = Remote::new(settings, &cache, id)?;
+        match remote.list()? {
+            Listed::Files(listing) => {
+                let snapshot = Snapshot {
+                    folder: cache.snapshot_folder(&listing.sha),
+                    files: listing.names(),
+                };
+                let fetched = self.gather(&snapshot, &mut |file| {
+                    remote.fetch(&listing, file, progress)
+                })?;
+                cache.set_main(&listing.sha)?;
+                Ok(fetched)
+            }
+            Listed::Unreachable(reason) => {
+                let fetched = self.cached(&cache, format!("the hub did not answer: {reason}"))?;
+                tracing::warn!(
+                    "using the cached copy of {id}, because the hub did not answer: {reason}"
+                );
+                Ok(fetched)
+            }
         }
     }
-}
 
-struct Request<'a> {
-    id: &'a str,
-    variant: Option<&'a str>,
-    wanted: Wanted,
-}
-
-impl Request<'_> {
-    fn cached(&self, cache: &CachedRepository, reason: String) -> Result<Fetched> {
+    fn cached(&self, cache: &CachedRepository, reason: String) -> Result<Files<'q>> {
         let offline = |reason| Error::Offline {
             repository: self.id.into(),
             reason,
@@ -102,7 +104,7 @@ impl Request<'_> {
         &self,
         snapshot: &Snapshot,
         fetch: &mut dyn FnMut(&str) -> Result<()>,
-    ) -> Result<Fetched> {
+    ) -> Result<Files<'q>> {
         let lacks = |missing: &str| Error::Incomplete {
             repository: self.id.into(),
             missing: missing.into(),
@@ -115,7 +117,7 @@ impl Request<'_> {
                 return Err(lacks(part));
             }
             parts.iter().try_for_each(|part| fetch(part))?;
-            return Ok(Fetched::Gguf(snapshot.folder.join(&parts[0])));
+            return Ok(Files::Gguf(snapshot.folder.join(&parts[0])));
         }
 
         if !has(CONFIG) || !(has(SINGLE_FILE) || has(INDEX)) {
@@ -144,12 +146,20 @@ impl Request<'_> {
             .into_iter()
             .filter(needed)
             .try_for_each(&mut *fetch)?;
-        for file in import::named_files(&snapshot.folder)? {
+        for file in import::pooling_file(&snapshot.folder)?
+            .into_iter()
+            .chain(import::shard_names(&snapshot.folder)?)
+        {
             if !has(&file) {
                 return Err(lacks(&file));
             }
             fetch(&file)?;
         }
-        Ok(Fetched::Safetensors(snapshot.folder.clone(), weights))
+        Ok(Files::Safetensors(Import {
+            folder: snapshot.folder.clone(),
+            origin: self.id.into(),
+            weights: weights.unwrap_or(self.weights),
+            quantizer: self.quantizer,
+        }))
     }
 }

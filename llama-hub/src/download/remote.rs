@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::snapshot::CachedRepository;
 use super::transfer::{Failure, Transfer, is_hash};
-use crate::import::stays_inside;
+use crate::files::stays_inside;
 use crate::settings::Settings;
-use crate::{Error, Progress, Result, Stage, cache};
+use crate::{Error, Progress, Result, Stage, files};
 
 /// How long a cached model waits for a hub that does not answer.
 const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
@@ -113,11 +113,11 @@ impl<'a> Remote<'a> {
             .transfer
             .describe(&url)
             .map_err(|failure| self.explain(file, failure))?;
-        let _lock = cache::lock(&self.cache.lock_path(&blob.name))?;
+        let _lock = files::lock(&self.cache.lock_path(&blob.name))?;
         let blob_path = self.cache.blob_path(&blob.name);
         // Most commits leave the weights alone, so another snapshot may have brought the blob.
         if !blob_path.is_file() {
-            cache::create_parent(&blob_path)?;
+            files::create_parent(&blob_path)?;
             let mut report = |done| {
                 progress(Progress {
                     stage: Stage::Download,

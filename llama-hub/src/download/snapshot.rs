@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use hf_hub::{Cache, Repo};
 
-use crate::{Error, Result, cache};
+use crate::{Error, Result, files};
 
 /// The files of one commit, and the folder where they are or will be.
 pub(super) struct Snapshot {
@@ -59,7 +59,7 @@ impl CachedRepository {
         if path.is_symlink() {
             fs::remove_file(&path).map_err(Error::io(&path))?;
         }
-        cache::create_parent(&path)?;
+        files::create_parent(&path)?;
         // A relative link survives a move of the cache. Windows allows symbolic links to few users.
         #[cfg(unix)]
         let linked = std::os::unix::fs::symlink(

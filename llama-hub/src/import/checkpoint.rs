@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use llama_gguf::FloatType;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Deserialize;
 
-use crate::text::{LFS_ADVICE, LFS_POINTER, MAX_TEXT_BYTES, optional, read_json};
+use crate::files::{LFS_ADVICE, LFS_POINTER, MAX_TEXT_BYTES, optional, read_json, stays_inside};
 use crate::{Error, Result};
 
 pub(crate) const SINGLE_FILE: &str = "model.safetensors";
@@ -44,14 +44,6 @@ pub(crate) fn shard_names(folder: &Path) -> Result<BTreeSet<String>> {
     }
 }
 
-/// Whether joining `name` to a folder gives a path inside that folder.
-pub(crate) fn stays_inside(name: &str) -> bool {
-    !name.is_empty()
-        && Path::new(name)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)))
-}
-
 struct Shard {
     path: PathBuf,
     data_start: u64,
@@ -64,21 +56,21 @@ pub(super) struct Checkpoint {
 }
 
 impl Checkpoint {
-    pub(super) fn open(folder: &Path) -> Result<Self> {
+    pub(super) fn open(
+        folder: &Path,
+        read_header: &mut dyn FnMut(&str) -> Result<ShardHeader>,
+    ) -> Result<Self> {
         let mut tensors = BTreeMap::new();
         for file in shard_names(folder)? {
             let path = folder.join(&file);
-            if !path.is_file() {
-                return Err(Error::invalid(
-                    folder,
-                    format!("the weights file {file} is missing"),
-                ));
-            }
-            let (data_start, metadata) = read_header(&path)?;
+            let ShardHeader {
+                data_start,
+                metadata,
+            } = read_header(&file)?;
             let shard = Rc::new(Shard { path, data_start });
             for (name, info) in metadata.tensors() {
                 if tensors
-                    .insert(current_name(&name), (shard.clone(), info.clone()))
+                    .insert(canonical_name(&name), (shard.clone(), info.clone()))
                     .is_some()
                 {
                     return Err(Error::invalid(
@@ -102,7 +94,7 @@ impl Checkpoint {
         self.tensors.contains_key(name)
     }
 
-    pub(super) fn first_left(&self) -> Option<&str> {
+    pub(super) fn first_unused(&self) -> Option<&str> {
         self.tensors.keys().next().map(String::as_str)
     }
 
@@ -111,7 +103,7 @@ impl Checkpoint {
     }
 
     /// Takes a tensor, which must have the shape that the configuration implies.
-    pub(super) fn take(&mut self, name: &str, shape: &[usize]) -> Result<Stored> {
+    pub(super) fn take(&mut self, name: &str, shape: &[usize]) -> Result<SourceTensor> {
         let (shard, info) = self
             .tensors
             .remove(name)
@@ -130,7 +122,7 @@ impl Checkpoint {
             return Err(Error::invalid(&shard.path, reason));
         }
         let start = shard.data_start + info.data_offsets.0 as u64;
-        Ok(Stored {
+        Ok(SourceTensor {
             name: name.into(),
             shape: info.shape,
             shard,
@@ -140,50 +132,85 @@ impl Checkpoint {
     }
 }
 
-/// Undoes the spellings of BERT checkpoints: a `bert.` prefix, and TensorFlow's names for norms.
-fn current_name(name: &str) -> String {
-    name.strip_prefix("bert.")
+/// One spelling for each tensor: without the prefix of a model that wraps an encoder or a language
+/// model, and without TensorFlow's names for norms.
+fn canonical_name(name: &str) -> String {
+    let unwrapped = ["bert.", "roberta.", "language_model."]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix));
+    unwrapped
         .unwrap_or(name)
+        .replace("model.language_model.", "model.")
         .replace("LayerNorm.gamma", "LayerNorm.weight")
         .replace("LayerNorm.beta", "LayerNorm.bias")
 }
 
-/// Where the data starts, and the table of tensors, checked against the file's size.
-fn read_header(path: &Path) -> Result<(u64, Metadata)> {
-    let mut file = File::open(path).map_err(Error::io(path))?;
-    let file_size = file.metadata().map_err(Error::io(path))?.len();
-    let mut prefix = [0; 8];
-    if file_size < prefix.len() as u64 {
-        return Err(Error::invalid(path, "the file is empty or truncated"));
+/// The table of tensors that starts a safetensors file, checked against the file's size.
+pub(crate) struct ShardHeader {
+    data_start: u64,
+    metadata: Metadata,
+}
+
+impl ShardHeader {
+    pub(crate) fn from_file(folder: &Path, name: &str) -> Result<Self> {
+        let path = &folder.join(name);
+        if !path.is_file() {
+            let reason = format!("the weights file {name} is missing");
+            return Err(Error::invalid(folder, reason));
+        }
+        let mut file = File::open(path).map_err(Error::io(path))?;
+        let file_size = file.metadata().map_err(Error::io(path))?.len();
+        Self::read(path, file_size, |length| {
+            let mut bytes = vec![0; length as usize];
+            let read = file.rewind().and_then(|()| file.read_exact(&mut bytes));
+            read.map(|()| bytes).map_err(Error::io(path))
+        })
     }
-    file.read_exact(&mut prefix).map_err(Error::io(path))?;
-    if LFS_POINTER.as_bytes().starts_with(&prefix) {
-        return Err(Error::invalid(path, LFS_ADVICE));
+
+    /// `read_start` gives exactly so many bytes from the start of the file. Errors name `path`.
+    pub(crate) fn read(
+        path: &Path,
+        file_size: u64,
+        mut read_start: impl FnMut(u64) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        const LENGTH_BYTES: usize = 8;
+        let start = LENGTH_BYTES as u64;
+        if file_size < start {
+            return Err(Error::invalid(path, "the file is empty or truncated"));
+        }
+        let mut length = [0; LENGTH_BYTES];
+        length.copy_from_slice(&read_start(start)?);
+        if LFS_POINTER.as_bytes().starts_with(&length) {
+            return Err(Error::invalid(path, LFS_ADVICE));
+        }
+        let header_size = u64::from_le_bytes(length);
+        if header_size > MAX_TEXT_BYTES.min(file_size - start) {
+            let reason =
+                format!("truncated, or not safetensors: it claims a header of {header_size} bytes");
+            return Err(Error::invalid(path, reason));
+        }
+        let data_start = start + header_size;
+        let metadata: Metadata = serde_json::from_slice(&read_start(data_start)?[LENGTH_BYTES..])
+            .map_err(|error| {
+            Error::invalid(path, format!("invalid safetensors header: {error}"))
+        })?;
+        let (found, listed) = (file_size - data_start, metadata.data_len() as u64);
+        if found != listed {
+            let reason = format!(
+                "truncated or damaged: it has {found} bytes of data, and its header lists {listed}"
+            );
+            return Err(Error::invalid(path, reason));
+        }
+        Ok(Self {
+            data_start,
+            metadata,
+        })
     }
-    let header_size = u64::from_le_bytes(prefix);
-    if header_size > MAX_TEXT_BYTES.min(file_size - 8) {
-        let reason =
-            format!("truncated, or not safetensors: it claims a header of {header_size} bytes");
-        return Err(Error::invalid(path, reason));
-    }
-    let mut header = vec![0; header_size as usize];
-    file.read_exact(&mut header).map_err(Error::io(path))?;
-    let metadata: Metadata = serde_json::from_slice(&header)
-        .map_err(|error| Error::invalid(path, format!("invalid safetensors header: {error}")))?;
-    let data_start = 8 + header_size;
-    let (found, listed) = (file_size - data_start, metadata.data_len() as u64);
-    if found != listed {
-        let reason = format!(
-            "truncated or damaged: it has {found} bytes of data, and its header lists {listed}"
-        );
-        return Err(Error::invalid(path, reason));
-    }
-    Ok((data_start, metadata))
 }
 
 /// A float tensor on disk.
 #[derive(Clone)]
-pub(super) struct Stored {
+pub(super) struct SourceTensor {
     pub(super) name: String,
     pub(super) shape: Vec<usize>,
     shard: Rc<Shard>,
@@ -191,13 +218,24 @@ pub(super) struct Stored {
     float: FloatType,
 }
 
-impl Stored {
+impl SourceTensor {
     pub(super) fn path(&self) -> &Path {
         &self.shard.path
     }
 
     pub(super) fn len(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    pub(super) fn columns(&self) -> usize {
+        self.shape[1..].iter().product()
+    }
+
+    /// The part that starts at the row `first`, and has `count` rows.
+    pub(super) fn rows(mut self, first: usize, count: usize) -> Self {
+        self.start += self.bytes_of(first * self.columns());
+        self.shape[0] = count;
+        self
     }
 
     pub(super) fn bytes_of(&self, values: usize) -> u64 {

@@ -2,18 +2,19 @@
 
 use std::f64::consts::TAU;
 use std::num::NonZeroU32;
-use std::path::Path;
 
 use serde::Deserialize;
 
-use super::config::Positive;
-use super::plan::Plan;
-use crate::text::read_json;
-use crate::{Error, Result};
+use super::config::{Config, Family, Metadata, Positive};
+use crate::error::{Error, Result};
+
+const DEFAULT_BASE: f32 = 10_000.0;
 
 #[derive(Deserialize)]
-struct Config {
+struct Settings {
     rope_theta: Option<Positive>,
+    /// Gemma 3's base in the layers with a sliding window.
+    rope_local_base_freq: Option<Positive>,
     partial_rotary_factor: Option<f32>,
     rope_scaling: Option<Parameters>,
     rope_parameters: Option<Parameters>,
@@ -34,56 +35,112 @@ struct Parameters {
     beta_slow: Option<f32>,
     mscale_all_dim: Option<f32>,
     truncate: Option<bool>,
+    /// For Gemma 3, transformers 5 has a set for each type of layer in place of the fields above.
+    full_attention: Option<Box<Parameters>>,
+    sliding_attention: Option<Box<Parameters>>,
 }
 
-pub(super) fn describe(
-    path: &Path,
+impl Parameters {
+    fn scaling(&self) -> Option<&str> {
+        self.rope_type.as_deref().or(self.r#type.as_deref())
+    }
+}
+
+/// Llama 3's scaling, which llama.cpp takes as a tensor.
+pub(super) struct Llama3Scaling {
+    base: f64,
+    original_context: f64,
+    factor: f64,
+    low: f64,
+    high: f64,
+}
+
+impl Llama3Scaling {
+    /// A channel that makes at most `low` rotations in the original context is slowed by `factor`,
+    /// one that makes `high` or more is kept, and the rest are blended.
+    pub(super) fn frequency_divisors(&self, head_size: u32) -> Vec<f32> {
+        let divisor = |channel| {
+            let frequency = self.base.powf(-f64::from(channel) / f64::from(head_size));
+            let rotations = self.original_context * frequency / TAU;
+            let kept = if rotations <= self.low {
+                0.0
+            } else {
+                ((rotations - self.low) / (self.high - self.low)).min(1.0)
+            };
+            ((1.0 - kept) / self.factor + kept).recip() as f32
+        };
+        (0..head_size).step_by(2).map(divisor).collect()
+    }
+}
+
+/// Records the settings in `metadata`, and returns the one scaling that has no keys there.
+pub(super) fn read(
+    config: &Config,
     head_size: u32,
     trained: NonZeroU32,
-    plan: &mut Plan,
-) -> Result<()> {
-    let config: Config = read_json(path)?;
-    let rope = config
+    metadata: &mut Metadata,
+) -> Result<Option<Llama3Scaling>> {
+    let settings: Settings = config.parse()?;
+    let mut rope = settings
         .rope_scaling
-        .or(config.rope_parameters)
+        .or(settings.rope_parameters)
         .unwrap_or_default();
+    let is_gemma = config.family == Family::Gemma3;
+    let sliding = rope.sliding_attention.take();
+    if is_gemma {
+        let sliding = sliding.unwrap_or_default();
+        if !matches!(sliding.scaling(), None | Some("default")) {
+            return Err(Error::unsupported(
+                "RoPE scaling in layers with a sliding window",
+            ));
+        }
+        let base = sliding.rope_theta.or(settings.rope_local_base_freq);
+        metadata.set(
+            "rope.freq_base_swa",
+            base.map_or(DEFAULT_BASE, |base| base.0),
+        );
+        rope = rope.full_attention.take().map_or(rope, |full| *full);
+    } else if sliding.or(rope.full_attention.take()).is_some() {
+        return Err(Error::unsupported(
+            "RoPE settings for each type of layer in this architecture",
+        ));
+    }
     if rope
         .partial_rotary_factor
-        .or(config.partial_rotary_factor)
+        .or(settings.partial_rotary_factor)
         .is_some_and(|part| part != 1.0)
     {
-        return Err(Error::unsupported(
-            "a Llama model with `partial_rotary_factor`",
-        ));
+        return Err(Error::unsupported("a model with `partial_rotary_factor`"));
     }
     let base = rope
         .rope_theta
-        .or(config.rope_theta)
-        .map_or(10_000.0, |base| base.0);
-    plan.set("rope.dimension_count", head_size);
-    plan.set("rope.freq_base", base);
+        .or(settings.rope_theta)
+        .map_or(DEFAULT_BASE, |base| base.0);
+    metadata.set("rope.dimension_count", head_size);
+    metadata.set("rope.freq_base", base);
 
     let required = |value: Option<Positive>, field: &str| {
         value
             .map(|value| value.0)
-            .ok_or_else(|| Error::invalid(path, format!("the RoPE scaling lacks `{field}`")))
+            .ok_or_else(|| config.invalid(format!("the RoPE scaling lacks `{field}`")))
     };
     let original = rope
         .original_max_position_embeddings
         .unwrap_or(trained)
         .get();
-    match rope.rope_type.as_deref().or(rope.r#type.as_deref()) {
+    match rope.scaling() {
         None if rope.factor.is_some() => {
-            return Err(Error::invalid(path, "the RoPE scaling lacks `rope_type`"));
+            return Err(config.invalid("the RoPE scaling lacks `rope_type`"));
         }
         // Dynamic scaling starts only beyond the trained context.
         None | Some("default" | "dynamic") => {}
         Some("linear") => {
-            plan.set("rope.scaling.type", "linear");
-            plan.set("rope.scaling.factor", required(rope.factor, "factor")?);
+            metadata.set("rope.scaling.type", "linear");
+            metadata.set("rope.scaling.factor", required(rope.factor, "factor")?);
         }
-        Some("yarn") => {
-            // llama.cpp reads none of these from a Llama file.
+        // llama.cpp would apply part of YaRN to the layers with a sliding window too.
+        Some("yarn") if !is_gemma => {
+            // llama.cpp reads none of these from the file.
             if rope.beta_fast.is_some_and(|beta| beta != 32.0)
                 || rope.beta_slow.is_some_and(|beta| beta != 1.0)
                 || rope.mscale_all_dim.is_some_and(|scale| scale != 0.0)
@@ -94,42 +151,38 @@ pub(super) fn describe(
                 ));
             }
             let factor = required(rope.factor, "factor")?;
-            plan.set("rope.scaling.type", "yarn");
-            plan.set("rope.scaling.factor", factor);
-            plan.set("rope.scaling.original_context_length", original);
+            metadata.set("rope.scaling.type", "yarn");
+            metadata.set("rope.scaling.factor", factor);
+            metadata.set("rope.scaling.original_context_length", original);
             if let Some(Positive(wanted)) = rope.attention_factor {
                 // llama.cpp multiplies this by YaRN's usual factor.
-                plan.set(
+                metadata.set(
                     "rope.scaling.attn_factor",
                     wanted / (1.0 + 0.1 * factor.max(1.0).ln()),
                 );
             }
         }
-        Some("llama3") => {
+        // Only llama.cpp's Llama reads the tensor.
+        Some("llama3") if matches!(config.family, Family::Llama | Family::Mistral) => {
             let factor = f64::from(required(rope.factor, "factor")?);
             let low = f64::from(required(rope.low_freq_factor, "low_freq_factor")?);
             let high = f64::from(required(rope.high_freq_factor, "high_freq_factor")?);
             if high < low {
-                return Err(Error::invalid(
-                    path,
-                    "`high_freq_factor` is below `low_freq_factor`",
-                ));
+                return Err(config.invalid("`high_freq_factor` is below `low_freq_factor`"));
             }
-            // A channel that turns at most `low` times in the original context is slowed by
-            // `factor`, one that turns `high` times or more is kept, and the rest are blended.
-            let divisors = (0..head_size).step_by(2).map(|channel| {
-                let frequency = f64::from(base).powf(-f64::from(channel) / f64::from(head_size));
-                let turns = f64::from(original) * frequency / TAU;
-                let kept = if turns <= low {
-                    0.0
-                } else {
-                    ((turns - low) / (high - low)).min(1.0)
-                };
-                ((1.0 - kept) / factor + kept).recip() as f32
-            });
-            plan.computed("rope_freqs.weight", divisors.collect())?;
+            return Ok(Some(Llama3Scaling {
+                base: base.into(),
+                original_context: original.into(),
+                factor,
+                low,
+                high,
+            }));
         }
-        Some(other) => return Err(Error::unsupported(format!("the RoPE scaling `{other}`"))),
+        Some(other) => {
+            return Err(Error::unsupported(format!(
+                "the RoPE scaling `{other}` in this architecture"
+            )));
+        }
     }
-    Ok(())
+    Ok(None)
 }

@@ -7,10 +7,9 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::checkpoint::stays_inside;
 use super::config::CONFIG;
 use super::tokenizer::TOKENIZER_CONFIG;
-use crate::text::{optional, read_json};
+use crate::files::{optional, read_json, stays_inside};
 use crate::{Error, Result};
 
 pub(crate) const MODULES: &str = "modules.json";

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use half::{bf16, f16};
-use llama_hub::{Hub, Weights};
+use llama::hub::{Hub, Weights};
 use llama_testkit::vocabulary::{CHAT_TEMPLATE, byte_spellings};
 use safetensors::{Dtype, tensor::TensorView};
 use serde_json::{Value, json};

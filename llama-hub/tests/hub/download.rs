@@ -66,7 +66,7 @@ fn safetensors_are_downloaded_and_imported_once() {
     assert_eq!(server.state().sent.len(), needed);
     let quantized = llama::Model::open(resolve(server.hub(), "Q8_0").unwrap()).unwrap();
     assert_eq!(quantized.metadata()["general.file_type"], "7");
-    assert_fails(resolve(server.hub(), "Q4_K_M"), "f16, q8_0, q4_0");
+    assert_fails(resolve(server.hub(), "Q2_K"), "f16, bf16, q8_0, q6_k");
 }
 
 #[test]

@@ -49,7 +49,7 @@ impl Model {
     /// downloading and importing it the first time.
     #[cfg(feature = "hub")]
     pub fn from_hub(name: impl AsRef<Path>) -> Result<Self> {
-        Self::open(llama_hub::Hub::from_env().resolve(name, |_| {})?)
+        Self::open(crate::hub::Hub::from_env().resolve(name, |_| {})?)
     }
 
     fn new(raw: Owned<sys::llama_model>, path: &Path, files: Files) -> Self {

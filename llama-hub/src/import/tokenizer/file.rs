@@ -5,12 +5,23 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use llama_gguf::{Header, Token, TokenKind};
-use serde::Deserialize;
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
-use crate::text::read_json;
+use crate::files::read_json;
 use crate::{Error, Result};
 
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
+
+/// How SentencePiece spells a space, and llama.cpp the start of a WordPiece word.
+pub(super) const SPACE: &str = "\u{2581}";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Algorithm {
+    Bpe,
+    WordPiece,
+    Unigram,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Tokenizer {
@@ -30,11 +41,29 @@ struct AddedToken {
     content: String,
     #[serde(default)]
     special: bool,
+    normalized: Option<bool>,
+}
+
+impl AddedToken {
+    fn kind(&self) -> TokenKind {
+        // Some models forget to flag their chat markers, which users' text could then forge.
+        let is_marker = [("<|", "|>"), ("<｜", "｜>")]
+            .iter()
+            .any(|(open, close)| self.content.starts_with(open) && self.content.ends_with(close));
+        if self.special || is_marker {
+            TokenKind::Control
+        } else {
+            TokenKind::UserDefined
+        }
+    }
 }
 
 #[derive(Deserialize)]
 pub(super) struct Model {
-    pub(super) vocab: BTreeMap<String, u32>,
+    r#type: Option<String>,
+    pub(super) vocab: Vocabulary,
+    pub(super) unk_id: Option<u32>,
+    pub(super) max_input_chars_per_word: Option<u32>,
     merges: Option<Vec<Merge>>,
     pub(super) unk_token: Option<String>,
     pub(super) continuing_subword_prefix: Option<String>,
@@ -43,6 +72,43 @@ pub(super) struct Model {
     pub(super) byte_fallback: bool,
     #[serde(default)]
     pub(super) ignore_merges: bool,
+}
+
+/// A map from tokens to ids, or for Unigram a list of tokens with their scores.
+#[derive(Default)]
+pub(super) struct Vocabulary {
+    pub(super) ids: BTreeMap<String, u32>,
+    pub(super) scores: Vec<f32>,
+}
+
+// An untagged enum would first copy the whole vocabulary, and lose the place of an error.
+impl<'de> Deserialize<'de> for Vocabulary {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Vocabulary {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a map or a list of tokens")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((text, id)) = entries.next_entry()? {
+            self.ids.insert(text, id);
+        }
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((text, score)) = entries.next_element()? {
+            self.ids.insert(text, self.scores.len() as u32);
+            self.scores.push(score);
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -73,6 +139,7 @@ pub(super) struct Step {
     pub(super) lowercase: Option<bool>,
     pub(super) strip_accents: Option<bool>,
     pub(super) handle_chinese_chars: Option<bool>,
+    pub(super) precompiled_charsmap: Option<String>,
     pub(super) single: Vec<Piece>,
 }
 
@@ -90,6 +157,11 @@ pub(super) enum Piece {
 }
 
 impl Step {
+    /// Whether a `Metaspace` step puts a space before the text.
+    pub(super) fn adds_space_prefix(&self) -> bool {
+        self.prepend_scheme.as_deref() != Some("never") && self.add_prefix_space != Some(false)
+    }
+
     /// The steps in order, with sequences opened. The JSON parser limits their depth.
     fn flatten(&self) -> Vec<&Self> {
         match self.kind.as_str() {
@@ -110,31 +182,37 @@ impl fmt::Display for Step {
     }
 }
 
-impl Tokenizer {
-    /// Reads a tokenizer that uses `algorithm`.
-    pub(super) fn read(folder: &Path, algorithm: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Outline {
-            model: Algorithm,
-        }
-        #[derive(Deserialize)]
-        struct Algorithm {
-            r#type: Option<String>,
-        }
+pub(super) fn unsupported_steps(role: &str, steps: &[&Step]) -> Error {
+    let steps: Vec<String> = steps.iter().take(8).map(ToString::to_string).collect();
+    Error::unsupported(format!(
+        "a tokenizer with the unknown {role} [{}]",
+        steps.join(", ")
+    ))
+}
 
+impl Tokenizer {
+    pub(super) fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(TOKENIZER);
         if !path.exists() {
             return Err(Error::unsupported(format!("a model without {TOKENIZER}")));
         }
-        // Other algorithms lay out their vocabulary differently, which is no damage to the file.
-        match read_json::<Outline>(&path)?.model.r#type {
-            Some(found) if found != algorithm => Err(Error::unsupported(format!(
-                "a {found} tokenizer in this architecture"
-            ))),
-            _ => Ok(Self {
-                path: path.clone(),
-                ..read_json(&path)?
-            }),
+        let tokenizer = read_json(&path)?;
+        Ok(Self { path, ..tokenizer })
+    }
+
+    pub(super) fn algorithm(&self) -> Result<Algorithm> {
+        let model = &self.model;
+        let has_scores = !model.vocab.scores.is_empty();
+        // Old files do not name it.
+        match (model.r#type.as_deref(), has_scores) {
+            (None | Some("Unigram"), true) => Ok(Algorithm::Unigram),
+            (None, false) if model.merges.is_some() => Ok(Algorithm::Bpe),
+            (Some("BPE"), false) => Ok(Algorithm::Bpe),
+            (None | Some("WordPiece"), false) => Ok(Algorithm::WordPiece),
+            (Some(name @ ("Unigram" | "BPE" | "WordPiece")), _) => {
+                Err(self.invalid(format!("`vocab` is not laid out as for {name}")))
+            }
+            (Some(other), _) => Err(Error::unsupported(format!("a {other} tokenizer"))),
         }
     }
 
@@ -148,6 +226,18 @@ impl Tokenizer {
 
     pub(super) fn pre_tokenizers(&self) -> Vec<&Step> {
         self.pre_tokenizer.iter().flat_map(Step::flatten).collect()
+    }
+
+    /// All that happens to a text before the algorithm sees it.
+    pub(super) fn steps(&self) -> Vec<&Step> {
+        [self.normalizers(), self.pre_tokenizers()].concat()
+    }
+
+    /// The added tokens that are looked for before spaces are respelled, and so never match one.
+    pub(super) fn unnormalized_ids(&self) -> HashSet<usize> {
+        let added = self.added_tokens.iter();
+        let unnormalized = added.filter(|token| token.normalized == Some(false));
+        unnormalized.map(|token| token.id as usize).collect()
     }
 
     /// What the post-processor makes of one text; empty if it adds nothing.
@@ -164,7 +254,7 @@ impl Tokenizer {
             .merges
             .as_ref()
             .ok_or_else(|| self.invalid("`merges` is missing"))?;
-        let known = |text: &str| self.model.vocab.contains_key(text);
+        let known = |text: &str| self.model.vocab.ids.contains_key(text);
         let pairs = merges.iter().enumerate().map(|(rank, merge)| {
             let pair = match merge {
                 Merge::Joined(text) => text.split_once(' '),
@@ -184,32 +274,13 @@ impl Tokenizer {
 
     /// One token for each of the embedding's `rows`.
     pub(super) fn tokens(&self, rows: usize) -> Result<Vec<Token>> {
-        let plain = self
-            .model
-            .vocab
-            .iter()
-            .map(|(text, id)| (*id, text, TokenKind::Normal));
-        let added = self.added_tokens.iter().map(
-            |AddedToken {
-                 id,
-                 content,
-                 special,
-             }| {
-                // Some models forget to flag their turn markers, which users' text could then forge.
-                let marker = [("<|", "|>"), ("<｜", "｜>")]
-                    .iter()
-                    .any(|(open, close)| content.starts_with(open) && content.ends_with(close));
-                (
-                    *id,
-                    content,
-                    if *special || marker {
-                        TokenKind::Control
-                    } else {
-                        TokenKind::UserDefined
-                    },
-                )
-            },
-        );
+        let plain = self.model.vocab.ids.iter();
+        let plain = plain.map(|(text, id)| (*id, text, TokenKind::Normal));
+        let added = self.added_tokens.iter();
+        // Gemma 3's models without vision have no row for the image marker, and never need one.
+        let added = added
+            .map(|token| (token.id, &token.content, token.kind()))
+            .filter(|&(id, _, kind)| kind != TokenKind::Control || (id as usize) < rows);
         let mut tokens: Vec<Option<Token>> = vec![None; rows];
         for (id, text, kind) in plain.chain(added) {
             let slot = tokens.get_mut(id as usize).ok_or_else(|| {

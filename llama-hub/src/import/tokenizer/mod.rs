@@ -3,6 +3,7 @@
 mod file;
 mod pre;
 mod special;
+mod unigram;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -10,16 +11,28 @@ use std::path::Path;
 use llama_gguf::{Header, Token, TokenKind};
 
 use crate::{Error, Result};
-pub(crate) use file::TOKENIZER;
-use file::{Step, Tokenizer};
+pub(crate) use file::{Algorithm, TOKENIZER};
+use file::{SPACE, Tokenizer, unsupported_steps};
 pub(crate) use special::{CHAT_TEMPLATE, GENERATION_CONFIG, SPECIAL_TOKENS, TOKENIZER_CONFIG};
 
-/// How SentencePiece spells a space, and llama.cpp the start of a WordPiece word.
-const SPACE: &str = "\u{2581}";
+/// BERT's limit on the characters of a word, which the `llama` crate assumes unless the file says.
+const MAX_WORD_CHARACTERS: u32 = 100;
 
-/// Describes a byte-level or SentencePiece-style BPE tokenizer for an embedding of `rows` rows.
-pub(super) fn describe_bpe(folder: &Path, rows: usize, header: &mut Header) -> Result<()> {
-    let tokenizer = Tokenizer::read(folder, "BPE")?;
+pub(super) fn algorithm(folder: &Path) -> Result<Algorithm> {
+    Tokenizer::read(folder)?.algorithm()
+}
+
+fn wrong_algorithm(algorithm: Algorithm) -> Error {
+    Error::unsupported(format!("a {algorithm:?} tokenizer in this architecture"))
+}
+
+/// Writes a byte-level or SentencePiece-style BPE tokenizer for an embedding of `rows` rows.
+pub(super) fn write_for_decoder(folder: &Path, rows: usize, header: &mut Header) -> Result<()> {
+    let tokenizer = Tokenizer::read(folder)?;
+    match tokenizer.algorithm()? {
+        Algorithm::Bpe => {}
+        other => return Err(wrong_algorithm(other)),
+    }
     let model = &tokenizer.model;
     if [&model.continuing_subword_prefix, &model.end_of_word_suffix]
         .into_iter()
@@ -31,7 +44,7 @@ pub(super) fn describe_bpe(folder: &Path, rows: usize, header: &mut Header) -> R
         ));
     }
     let mut tokens = tokenizer.tokens(rows)?;
-    special::describe(folder, &tokenizer, &tokens, header)?;
+    special::write_for_decoder(folder, &tokenizer, &tokens, header)?;
     if model.byte_fallback
         && !tokenizer
             .pre_tokenizers()
@@ -71,7 +84,7 @@ fn byte_level(tokenizer: &Tokenizer, header: &mut Header) -> Result<()> {
 }
 
 fn sentencepiece(tokenizer: &Tokenizer, tokens: &mut [Token], header: &mut Header) -> Result<()> {
-    let steps = [tokenizer.normalizers(), tokenizer.pre_tokenizers()].concat();
+    let steps = tokenizer.steps();
     let space_prefix = pre::space_prefix(&steps)
         .ok_or_else(|| unsupported_steps("normalizer and pre-tokenizer", &steps))?;
     for byte in 0..=u8::MAX {
@@ -79,6 +92,7 @@ fn sentencepiece(tokenizer: &Tokenizer, tokens: &mut [Token], header: &mut Heade
         let id = tokenizer
             .model
             .vocab
+            .ids
             .get(&text)
             .ok_or_else(|| tokenizer.invalid(format!("the byte token {text} is missing")))?;
         tokens[*id as usize].kind = TokenKind::Byte;
@@ -95,8 +109,15 @@ fn sentencepiece(tokenizer: &Tokenizer, tokens: &mut [Token], header: &mut Heade
         .iter()
         .map(|token| -(*ranks.get(&token.text).unwrap_or(&merges.len()) as f32));
     header.set("tokenizer.ggml.scores", scores.collect::<Vec<_>>());
-    for token in tokens {
-        if token.kind == TokenKind::UserDefined {
+    let unnormalized = tokenizer.unnormalized_ids();
+    for (id, token) in tokens.iter_mut().enumerate() {
+        if token.kind != TokenKind::UserDefined || !token.text.contains(SPACE) {
+            continue;
+        }
+        // Gemma lists its runs of spaces as added tokens, but only merges ever make them.
+        if unnormalized.contains(&id) && ranks.contains_key(&token.text) {
+            token.kind = TokenKind::Normal;
+        } else {
             token.text = token.text.replace(SPACE, " ");
         }
     }
@@ -106,16 +127,50 @@ fn sentencepiece(tokenizer: &Tokenizer, tokens: &mut [Token], header: &mut Heade
     Ok(())
 }
 
-/// Describes BERT's tokenizer. Ids from `vocabulary` up to `rows` are never produced from text.
-pub(super) fn describe_wordpiece(
+/// Writes a WordPiece or Unigram tokenizer. Text never gives the ids from `vocabulary` to `rows`.
+pub(super) fn write_for_encoder(
     folder: &Path,
     vocabulary: usize,
     rows: usize,
     lowercase: bool,
     header: &mut Header,
 ) -> Result<()> {
-    let tokenizer = Tokenizer::read(folder, "WordPiece")?;
-    let steps = [tokenizer.normalizers(), tokenizer.pre_tokenizers()].concat();
+    let tokenizer = Tokenizer::read(folder)?;
+    let mut tokens = tokenizer.tokens(vocabulary)?;
+    match tokenizer.algorithm()? {
+        Algorithm::WordPiece => {
+            special::write_for_wordpiece(folder, &tokenizer, &tokens, header)?;
+            wordpiece(&tokenizer, &mut tokens, lowercase, header)?;
+        }
+        Algorithm::Unigram if lowercase => {
+            return Err(Error::unsupported(
+                "a Unigram tokenizer with `do_lower_case`",
+            ));
+        }
+        Algorithm::Unigram => {
+            special::write_for_unigram(folder, &tokenizer, &tokens, header)?;
+            unigram::write(&tokenizer, rows, header)?;
+        }
+        other => return Err(wrong_algorithm(other)),
+    }
+    tokens.extend((vocabulary..rows).map(Token::unused));
+    tokenizer.store(&tokens, header)
+}
+
+fn wordpiece(
+    tokenizer: &Tokenizer,
+    tokens: &mut [Token],
+    lowercase: bool,
+    header: &mut Header,
+) -> Result<()> {
+    if let Some(limit) = tokenizer
+        .model
+        .max_input_chars_per_word
+        .filter(|&limit| limit != MAX_WORD_CHARACTERS)
+    {
+        header.set("tokenizer.ggml.max_input_chars_per_word", limit);
+    }
+    let steps = tokenizer.steps();
     let normalizer = match steps[..] {
         [normalizer, splitter]
             if normalizer.kind == "BertNormalizer"
@@ -138,8 +193,6 @@ pub(super) fn describe_wordpiece(
         normalizer.strip_accents.unwrap_or(folds_case),
     );
 
-    let mut tokens = tokenizer.tokens(vocabulary)?;
-    special::describe_bert(folder, &tokenizer, &tokens, header)?;
     // BERT marks the pieces that continue a word; llama.cpp marks those that start one.
     let continues = tokenizer
         .model
@@ -155,14 +208,5 @@ pub(super) fn describe_wordpiece(
             _ => format!("{SPACE}{}", token.text),
         };
     }
-    tokens.extend((vocabulary..rows).map(Token::unused));
-    tokenizer.store(&tokens, header)
-}
-
-fn unsupported_steps(role: &str, steps: &[&Step]) -> Error {
-    let steps: Vec<String> = steps.iter().take(8).map(ToString::to_string).collect();
-    Error::unsupported(format!(
-        "a tokenizer with the unknown {role} [{}]",
-        steps.join(", ")
-    ))
+    Ok(())
 }

@@ -3,8 +3,7 @@
 //! llama.cpp has a fixed list of splitters, chosen by name. A wrong name gives plausible but wrong
 //! tokens, so only an exact match of the steps is accepted.
 
-use super::SPACE;
-use super::file::{Pattern, Step};
+use super::file::{Pattern, SPACE, Step};
 
 const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
 const LLAMA3: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
@@ -62,6 +61,13 @@ fn isolated_pattern(step: &Step) -> Option<&str> {
 pub(super) fn space_prefix(steps: &[&Step]) -> Option<bool> {
     let (mut prefix, mut respelled) = (false, false);
     for step in steps {
+        // Gemma splits at spaces once there are none left.
+        let splits_at_spaces = step.kind == "Split"
+            && !step.invert
+            && matches!(&step.pattern, Some(Pattern::String(space)) if space == " ");
+        if splits_at_spaces && respelled {
+            continue;
+        }
         if step.content.as_deref() != Some(SPACE) {
             return None;
         }
@@ -70,8 +76,7 @@ pub(super) fn space_prefix(steps: &[&Step]) -> Option<bool> {
             ("Replace", Some(Pattern::String(space))) if space == " " => respelled = true,
             ("Metaspace", _) if step.split == Some(false) => {
                 respelled = true;
-                prefix |= step.prepend_scheme.as_deref() != Some("never")
-                    && step.add_prefix_space != Some(false);
+                prefix |= step.adds_space_prefix();
             }
             _ => return None,
         }

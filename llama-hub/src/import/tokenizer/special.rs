@@ -6,8 +6,8 @@ use llama_gguf::{Header, Token};
 use serde::Deserialize;
 
 use super::file::{Piece, Tokenizer};
+use crate::files::{optional, read_json, read_text};
 use crate::import::config::CONFIG;
-use crate::text::{optional, read_json, read_text};
 use crate::{Error, Result};
 
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
@@ -104,6 +104,28 @@ impl<'a> Lookup<'a> {
         })
     }
 
+    /// Writes an encoder's first, separator, padding and mask tokens, which have the given
+    /// spellings unless the settings say otherwise. Returns the separator.
+    fn write_encoder_ids(
+        &self,
+        [cls, sep, pad, mask]: [&str; 4],
+        header: &mut Header,
+    ) -> Result<u32> {
+        let first = self.require(self.spelling(|settings| &settings.cls_token).unwrap_or(cls))?;
+        let separator =
+            self.require(self.spelling(|settings| &settings.sep_token).unwrap_or(sep))?;
+        let pad = self.spelling(|settings| &settings.pad_token).unwrap_or(pad);
+        let mask = self
+            .spelling(|settings| &settings.mask_token)
+            .unwrap_or(mask);
+        set_id(header, "bos", Some(first));
+        // GGUF misspells this key.
+        set_id(header, "seperator", Some(separator));
+        set_id(header, "padding", self.find(pad));
+        set_id(header, "mask", self.find(mask));
+        Ok(separator)
+    }
+
     /// Configurations write "none" as a negative id.
     fn checked(&self, id: i64) -> Option<Result<u32>> {
         let in_range = usize::try_from(id).ok()? < self.tokens.len();
@@ -123,8 +145,8 @@ fn set_id(header: &mut Header, role: &str, id: Option<u32>) {
     }
 }
 
-/// Describes the special tokens and chat templates of a language model.
-pub(super) fn describe(
+/// Writes the special tokens and chat templates of a language model.
+pub(super) fn write_for_decoder(
     folder: &Path,
     tokenizer: &Tokenizer,
     tokens: &[Token],
@@ -240,46 +262,38 @@ fn chat_templates(folder: &Path, configured: Option<Templates>, header: &mut Hea
     Ok(())
 }
 
-/// Describes BERT's special tokens. llama.cpp wraps a text in its BOS and separator tokens.
-pub(super) fn describe_bert(
+/// Writes BERT's special tokens. llama.cpp wraps a text in its BOS and separator tokens.
+pub(super) fn write_for_wordpiece(
     folder: &Path,
     tokenizer: &Tokenizer,
     tokens: &[Token],
     header: &mut Header,
 ) -> Result<()> {
     let lookup = Lookup::read(folder, tokens)?;
-    let first = lookup.require(
-        lookup
-            .spelling(|settings| &settings.cls_token)
-            .unwrap_or("[CLS]"),
-    )?;
-    let separator = lookup.require(
-        lookup
-            .spelling(|settings| &settings.sep_token)
-            .unwrap_or("[SEP]"),
-    )?;
+    lookup.write_encoder_ids(["[CLS]", "[SEP]", "[PAD]", "[MASK]"], header)?;
     let unknown = lookup.require(tokenizer.model.unk_token.as_deref().unwrap_or("[UNK]"))?;
-    set_id(header, "bos", Some(first));
-    // The misspelling is the key's.
-    set_id(header, "seperator", Some(separator));
     set_id(header, "unknown", Some(unknown));
-    set_id(
-        header,
-        "padding",
-        lookup.find(
-            lookup
-                .spelling(|settings| &settings.pad_token)
-                .unwrap_or("[PAD]"),
-        ),
-    );
-    set_id(
-        header,
-        "mask",
-        lookup.find(
-            lookup
-                .spelling(|settings| &settings.mask_token)
-                .unwrap_or("[MASK]"),
-        ),
-    );
+    Ok(())
+}
+
+/// Writes XLM-RoBERTa's special tokens. A text is `<s>A</s>`, and a pair `<s>A</s></s>B</s>`.
+pub(super) fn write_for_unigram(
+    folder: &Path,
+    tokenizer: &Tokenizer,
+    tokens: &[Token],
+    header: &mut Header,
+) -> Result<()> {
+    let lookup = Lookup::read(folder, tokens)?;
+    let separator = lookup.write_encoder_ids(["<s>", "</s>", "<pad>", "<mask>"], header)?;
+    let unknown = tokenizer
+        .model
+        .unk_id
+        .and_then(|id| lookup.checked(id.into()));
+    let unknown = unknown.ok_or_else(|| tokenizer.invalid("`unk_id` is missing"))??;
+    set_id(header, "unknown", Some(unknown));
+    set_id(header, "eos", Some(separator));
+    for role in ["bos", "eos", "sep"] {
+        header.set(format!("tokenizer.ggml.add_{role}_token"), true);
+    }
     Ok(())
 }

@@ -1,7 +1,7 @@
-//! Reads a model's text files, within a size limit.
+//! Small helpers for files and paths.
 
-use std::fs;
-use std::path::Path;
+use std::fs::{self, File};
+use std::path::{Component, Path};
 
 use serde::de::DeserializeOwned;
 
@@ -52,4 +52,32 @@ pub(crate) fn optional<T>(path: &Path, read: fn(&Path) -> Result<T>) -> Result<O
         .is_ok()
         .then(|| read(path))
         .transpose()
+}
+
+/// Waits for sole use of `path`, which lasts until the file is dropped or the process dies.
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    create_parent(path)?;
+    let file = File::create(path).map_err(Error::io(path))?;
+    // `File::lock` is not supported on Android.
+    fs4::FileExt::lock(&file).map_err(Error::io(path))?;
+    Ok(file)
+}
+
+pub(crate) fn create_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), |folder| {
+        fs::create_dir_all(folder).map_err(Error::io(folder))
+    })
+}
+
+/// Whether joining `name` to a folder gives a path inside that folder.
+pub(crate) fn stays_inside(name: &str) -> bool {
+    !name.is_empty()
+        && Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
