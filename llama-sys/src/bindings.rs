@@ -6454,7 +6454,7 @@ pub struct common_chat_templates {
 }
 #[repr(C)]
 #[derive(Debug)]
-pub struct lrs_chat_turn {
+pub struct lrs_chat_prompt {
     _unused: [u8; 0],
 }
 unsafe extern "C" {
@@ -6470,21 +6470,24 @@ unsafe extern "C" {
     pub fn lrs_chat_template_capabilities(templates: *const common_chat_templates) -> lrs_text;
 }
 unsafe extern "C" {
-    pub fn lrs_chat_turn_new(
+    pub fn lrs_local_time() -> lrs_text;
+}
+unsafe extern "C" {
+    pub fn lrs_chat_prompt_new(
         templates: *const common_chat_templates,
         vocab: *const llama_vocab,
         request: lrs_text,
-    ) -> *mut lrs_chat_turn;
+    ) -> *mut lrs_chat_prompt;
 }
 unsafe extern "C" {
-    pub fn lrs_chat_turn_free(turn: *mut lrs_chat_turn);
+    pub fn lrs_chat_prompt_free(prompt: *mut lrs_chat_prompt);
 }
 unsafe extern "C" {
-    pub fn lrs_chat_turn_describe(turn: *const lrs_chat_turn) -> lrs_text;
+    pub fn lrs_chat_prompt_describe(prompt: *const lrs_chat_prompt) -> lrs_text;
 }
 unsafe extern "C" {
-    pub fn lrs_chat_turn_parse(
-        turn: *const lrs_chat_turn,
+    pub fn lrs_chat_prompt_parse(
+        prompt: *const lrs_chat_prompt,
         answer: lrs_text,
         tokens: *const llama_token,
         partial: bool,

@@ -41,9 +41,13 @@ pub enum Error {
     #[error("{0}")]
     Unsupported(String),
     /// A sequence would outgrow the context. Nothing was changed.
-    #[error("{needed} tokens do not fit in a context of {capacity}")]
+    #[error(
+        "{}{needed} tokens do not fit in a context of {capacity}",
+        if needed.abs_diff(*capacity) == 1 { "at least " } else { "" }
+    )]
     ContextFull {
-        /// The length that the sequence would reach. For a text that is far too long, a lower bound.
+        /// The length that the sequence would reach. A text that is far too long is not counted,
+        /// and gives the lower bound `capacity + 1`.
         needed: usize,
         /// The most that it can hold.
         capacity: usize,

@@ -1,5 +1,7 @@
 //! Setting up a chat.
 
+use serde_json::Value;
+
 use super::{Chat, Conversation, Overflow, Template};
 use crate::context::context_setters;
 use crate::{ContextOptions, Message, Model, ReplyOptions, Result, Sampling, Tool};
@@ -56,7 +58,7 @@ impl ChatBuilder {
         self
     }
 
-    /// Replaces all the settings of replies, those of the next three methods included.
+    /// Replaces all the settings of replies, those of the next five methods included.
     pub fn reply_options(mut self, options: ReplyOptions) -> Self {
         self.reply = options;
         self
@@ -80,6 +82,18 @@ impl ChatBuilder {
         self
     }
 
+    /// See [`ReplyOptions::reasoning_budget`].
+    pub fn reasoning_budget(mut self, tokens: usize) -> Self {
+        self.reply = self.reply.reasoning_budget(tokens);
+        self
+    }
+
+    /// See [`ReplyOptions::template_var`].
+    pub fn template_var(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.reply = self.reply.template_var(name, value);
+        self
+    }
+
     /// Reads the template and allocates the cache.
     pub fn build(self) -> Result<Chat> {
         self.reply.check()?;
@@ -98,6 +112,7 @@ impl ChatBuilder {
             context,
             conversation,
             options: self.reply,
+            time: None,
         })
     }
 }

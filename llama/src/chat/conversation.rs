@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Template, Turn};
+use super::{Prompt, Template};
 use crate::{Answer, Error, Message, ReplyOptions, Result, Role, Token};
 
 /// What a [`Chat`](crate::Chat) does when its context is full.
@@ -14,7 +14,7 @@ pub enum Overflow {
     #[default]
     Error,
     /// The oldest turns are removed from the history, also in the middle of an answer. The system
-    /// prompt and the latest turn stay.
+    /// prompt and the latest turn stay. [`Event::Dropped`](crate::Event::Dropped) holds what went.
     ///
     /// What is left must be evaluated again, so enough goes to free half the context. The cost per
     /// turn then stays constant.
@@ -27,25 +27,25 @@ pub(crate) struct Conversation {
     pub(super) history: Vec<Message>,
     pub(super) overflow: Overflow,
     pub(super) capacity: usize,
-    /// Those of the reply under way.
+    /// The options of the reply under way.
     pub(super) options: ReplyOptions,
 }
 
 impl Conversation {
     /// The prompt for the next answer, and the messages that it has no room for.
-    pub(super) fn next_turn(&self) -> Result<(Turn, Range<usize>)> {
+    pub(super) fn next_prompt(&self) -> Result<(Prompt, Range<usize>)> {
         match self.render(0..0, self.capacity) {
             Err(full @ Error::ContextFull { .. }) => self.shorten(0)?.ok_or(full),
-            turn => Ok((turn?, 0..0)),
+            prompt => Ok((prompt?, 0..0)),
         }
     }
 
-    /// Drops turns to make room after `generated` tokens of an answer, and returns the new prompt.
-    pub fn make_room(&mut self, generated: usize) -> Result<Option<Vec<Token>>> {
-        Ok(self.shorten(generated)?.map(|(turn, dropped)| {
-            self.history.drain(dropped);
-            turn.tokens
-        }))
+    /// Drops turns to make room after `generated` tokens of an answer, and returns the new prompt
+    /// and the dropped messages.
+    pub fn make_room(&mut self, generated: usize) -> Result<Option<(Vec<Token>, Vec<Message>)>> {
+        let shortened = self.shorten(generated)?;
+        Ok(shortened
+            .map(|(prompt, dropped)| (prompt.tokens, self.history.drain(dropped).collect())))
     }
 
     pub fn record(&mut self, answer: &Answer) {
@@ -61,7 +61,7 @@ impl Conversation {
     }
 
     /// Leaves out at least one turn. `None` if the policy forbids it, or no choice of turns fits.
-    fn shorten(&self, reserved: usize) -> Result<Option<(Turn, Range<usize>)>> {
+    fn shorten(&self, reserved: usize) -> Result<Option<(Prompt, Range<usize>)>> {
         let first = self.system_messages();
         let later_turns: Vec<_> = (first + 1..self.history.len())
             .filter(|&index| self.history[index].role == Role::User)
@@ -75,11 +75,11 @@ impl Conversation {
         let dropped = first..*kept.unwrap_or(&latest);
         match self.render(dropped.clone(), self.capacity.saturating_sub(reserved)) {
             Err(Error::ContextFull { .. }) => Ok(None),
-            turn => Ok(Some((turn?, dropped))),
+            prompt => Ok(Some((prompt?, dropped))),
         }
     }
 
-    fn render(&self, dropped: Range<usize>, capacity: usize) -> Result<Turn> {
+    fn render(&self, dropped: Range<usize>, capacity: usize) -> Result<Prompt> {
         let messages = self.history[..dropped.start]
             .iter()
             .chain(&self.history[dropped.end..]);

@@ -87,11 +87,11 @@ impl Markers {
 
     /// Tokenizes a prompt that was rendered from escaped messages.
     pub fn tokenize(&self, tokenizer: &Tokenizer, parts: &[Part]) -> Result<Vec<Token>> {
-        let Prompt {
+        let Unescaped {
             text,
             inputs,
             mut broken,
-        } = Prompt::new(parts);
+        } = Unescaped::new(parts);
         broken.extend(
             self.find(&text)
                 .filter(|found| overlaps(&inputs, found))
@@ -114,7 +114,7 @@ impl Markers {
 
 /// A prompt with its `BREAK`s taken out.
 #[derive(Default)]
-struct Prompt {
+struct Unescaped {
     text: String,
     /// The stretches that came from messages, in order.
     inputs: Vec<Range<usize>>,
@@ -122,7 +122,7 @@ struct Prompt {
     broken: Vec<usize>,
 }
 
-impl Prompt {
+impl Unescaped {
     fn new(parts: &[Part]) -> Self {
         let mut prompt = Self::default();
         for part in parts {

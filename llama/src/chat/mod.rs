@@ -4,12 +4,13 @@ mod builder;
 mod conversation;
 mod markers;
 mod message;
+mod prompt;
 mod saved;
 #[cfg(test)]
 mod styles;
 mod template;
+mod time;
 mod tool;
-mod turn;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -18,9 +19,10 @@ pub use builder::ChatBuilder;
 pub(crate) use conversation::Conversation;
 pub use conversation::Overflow;
 pub use message::{Message, Role};
+pub(crate) use prompt::{Layout, Parsed, Parser, Prompt};
 pub(crate) use template::Template;
+pub(crate) use time::LocalTime;
 pub use tool::{Tool, ToolCall};
-pub(crate) use turn::{Parsed, Parser, Turn};
 
 use crate::reply::Generation;
 use crate::{
@@ -31,11 +33,16 @@ use crate::{
 ///
 /// Each reply evaluates only what the cache lacks, however the history has been changed. A chat
 /// keeps its model alive, and may move between threads.
+///
+/// A template that prints the date keeps the one in the cache, so that the cache outlasts midnight.
+/// It gets a new one after [`clear`](Self::clear), and whenever the cache is empty.
 #[derive(Debug)]
 pub struct Chat {
     context: Context,
     conversation: Conversation,
     options: ReplyOptions,
+    /// The time that the cached prompt shows. A newer one would change the prompt near its start.
+    time: Option<LocalTime>,
 }
 
 impl Chat {
@@ -114,6 +121,7 @@ impl Chat {
     pub fn clear(&mut self) {
         let kept = self.conversation.system_messages();
         self.conversation.history.truncate(kept);
+        self.time = None;
     }
 
     /// The settings that replies have by default.
@@ -152,11 +160,15 @@ impl Chat {
     }
 
     fn prepare(&mut self) -> Result<Generation> {
-        let (turn, dropped) = self.conversation.next_turn()?;
+        if self.time.is_none() || self.context.tokens(0)?.is_empty() {
+            self.time = Some(LocalTime::now()?);
+        }
+        self.conversation.options.time = self.time.clone();
+        let (prompt, dropped) = self.conversation.next_prompt()?;
         let mut generation =
-            Generation::chat(self.context.model(), turn, &self.conversation.options)?;
+            Generation::chat(self.context.model(), prompt, &self.conversation.options)?;
         generation.attach(&mut self.context, 0)?;
-        self.conversation.history.drain(dropped);
+        generation.report_dropped(self.conversation.history.drain(dropped).collect());
         Ok(generation)
     }
 }

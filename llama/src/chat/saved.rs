@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::LocalTime;
 use crate::stored::{self, Envelope};
 use crate::{Chat, Error, Message, Restored, Result};
 
@@ -17,8 +18,9 @@ const ENVELOPE: Envelope = Envelope {
 
 #[derive(Serialize, Deserialize)]
 struct Header<'a> {
-    model: u64,
     history: Cow<'a, [Message]>,
+    /// Absent from chats that 0.1.0 saved.
+    time: Option<LocalTime>,
 }
 
 impl Chat {
@@ -41,21 +43,24 @@ impl Chat {
 
     /// Replaces the history and the cache with what [`save`](Self::save) gave.
     ///
-    /// Data that is damaged or from another model is an error and changes nothing. A cache that
-    /// does not suit this chat's settings is rebuilt, at the latest by the next reply.
+    /// Damaged data is an error and changes nothing. The history opens with any model. A cache of
+    /// another model or other settings is rebuilt, at the latest by the next reply.
     pub fn restore(&mut self, saved: &[u8]) -> Result<Restored> {
         let (header, state): (Header, _) = ENVELOPE.open(saved)?;
-        ENVELOPE.check_model(header.model, self.context.model())?;
         let restored = match (!state.is_empty()).then(|| self.context.restore(0, state)) {
             None => Restored::Rebuilt {
                 reason: "only the history was saved".into(),
             },
-            Some(Err(full @ Error::ContextFull { .. })) => Restored::Rebuilt {
-                reason: full.to_string(),
-            },
+            // The checksum above covers the state, so a refused one is whole but does not suit.
+            Some(Err(unsuited @ (Error::ContextFull { .. } | Error::Stored { .. }))) => {
+                Restored::Rebuilt {
+                    reason: unsuited.to_string(),
+                }
+            }
             Some(result) => result?,
         };
         self.conversation.history = header.history.into_owned();
+        self.time = header.time;
         Ok(restored)
     }
 
@@ -65,11 +70,11 @@ impl Chat {
     }
 
     fn pack(&self, state: &[u8]) -> Result<Vec<u8>> {
-        // What nests too deep could be written, but never read again.
+        // JSON that nests too deeply can be written, but not parsed again.
         self.history().iter().try_for_each(Message::check)?;
         let header = Header {
-            model: self.context.model().fingerprint(),
             history: self.history().into(),
+            time: self.time.clone(),
         };
         let mut bytes = ENVELOPE.begin(&header);
         bytes.extend(state);

@@ -69,12 +69,12 @@ fn with_tool() -> ReplyOptions {
 fn play(template: &str, options: ReplyOptions, script: &str) -> Result<Answer> {
     let model = Model::open(Synthetic::new(Kind::Llama).file())?;
     let options = options.sampling(Sampling::greedy());
-    let turn = Template::new(&model, Some(template))?.render(
+    let prompt = Template::new(&model, Some(template))?.render(
         [Message::user("Hi")].iter(),
         &options,
         usize::MAX,
     )?;
-    let mut generation = Generation::chat(&model, turn, &options)?;
+    let mut generation = Generation::chat(&model, prompt, &options)?;
     for token in model.tokenizer().encode(script)?.into_iter().chain([EOS]) {
         let mut logits = vec![f32::NEG_INFINITY; model.tokenizer().size()];
         logits[token as usize] = 0.0;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::markers::Markers;
-use super::turn::{Layout, Parser, Turn};
+use super::prompt::{Layout, Parser, Prompt};
 use crate::error::{require, require_fit};
 use crate::native::{self, Owned};
 use crate::{Error, Message, Model, ReplyOptions, Result, ToolCall};
@@ -75,7 +75,7 @@ impl Template {
         messages: impl Iterator<Item = &'a Message>,
         options: &ReplyOptions,
         capacity: usize,
-    ) -> Result<Turn> {
+    ) -> Result<Prompt> {
         const RENDER: &str = "apply the chat template";
         let (messages, tokenizer) = (Vec::from_iter(messages), self.model.tokenizer());
         // A template may leave out earlier text, but not the message that it is to answer.
@@ -84,18 +84,18 @@ impl Template {
             .map_or(0, |message| message.content.trim().len());
         tokenizer.require_room(latest, capacity)?;
         let request = self.request(messages.into_iter(), options)?.to_string();
-        // SAFETY: both objects are live, and the turn copies what it needs. The JSON is read before
+        // SAFETY: both objects are live, and the prompt copies what it needs. The JSON is read before
         // the next call.
         let (raw, layout): (_, Layout) = unsafe {
             let render = || {
-                sys::lrs_chat_turn_new(
+                sys::lrs_chat_prompt_new(
                     self.raw.as_ptr(),
                     tokenizer.as_ptr(),
                     native::text(&request),
                 )
             };
-            let raw = Owned::new(RENDER, render, sys::lrs_chat_turn_free)?;
-            let layout = native::json(RENDER, || sys::lrs_chat_turn_describe(raw.as_ptr()))?;
+            let raw = Owned::new(RENDER, render, sys::lrs_chat_prompt_free)?;
+            let layout = native::json(RENDER, || sys::lrs_chat_prompt_describe(raw.as_ptr()))?;
             (raw, layout)
         };
         tokenizer.require_room(
@@ -105,7 +105,7 @@ impl Template {
         let mut tokens = self.markers.tokenize(tokenizer, &layout.parts)?;
         tokenizer.ensure_start(&mut tokens);
         require_fit(tokens.len(), capacity)?;
-        Ok(Turn {
+        Ok(Prompt {
             tokens,
             layout,
             parser: Parser::new(raw),
@@ -136,6 +136,8 @@ impl Template {
             "messages": messages,
             "tools": self.markers.escape(tools),
             "tool_choice": options.tool_choice,
+            "variables": self.markers.escape(options.template_vars.clone().into()),
+            "time": options.time.clone().map_or_else(super::LocalTime::now, Ok)?,
             "parallel_tool_calls": self.capabilities.supports_parallel_tool_calls,
             "schema": schema.flatten().map(Value::to_string).unwrap_or_default(),
             // A GBNF grammar holds from the first token, which leaves no room to reason.

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
-use super::worker::{Load, Worker};
+use super::admission::Admission;
+use super::worker::Worker;
 use super::{Engine, Shared};
 use crate::chat::Template;
 use crate::context::context_setters;
@@ -67,8 +68,7 @@ impl EngineBuilder {
         let (capacity, stop) = (context.capacity(), Cancel::new());
         context.set_cancel(&stop);
 
-        let limit = self.parallel + self.queue;
-        let (queue, jobs) = mpsc::sync_channel(limit);
+        let (queue, jobs) = mpsc::channel();
         let worker = thread::Builder::new()
             .name("llama-engine".into())
             .spawn(move || Worker::new(context, jobs).run())
@@ -80,7 +80,7 @@ impl EngineBuilder {
             capacity,
             template,
             queue: Some(queue),
-            load: Load::new(limit),
+            admission: Admission::new(self.parallel + self.queue),
             stop,
             worker: Some(worker),
         })))

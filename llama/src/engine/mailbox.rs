@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
+use super::admission::Permit;
 use crate::{Error, Event, Result};
 
 #[derive(Debug, Default)]
@@ -18,8 +19,9 @@ struct Mailbox {
 #[derive(Debug, Default)]
 struct State {
     events: VecDeque<Result<Event>>,
-    /// The last event has been posted.
-    closed: bool,
+    /// Held until the last event is posted or the reader is dropped. Either way, the reader's next
+    /// request finds the place free without waiting for the engine.
+    permit: Option<Permit>,
     waker: Option<Waker>,
 }
 
@@ -29,8 +31,9 @@ pub(super) struct Sender(Arc<Mailbox>);
 #[derive(Debug)]
 pub(super) struct Receiver(Arc<Mailbox>);
 
-pub(super) fn new() -> (Sender, Receiver) {
+pub(super) fn new(permit: Permit) -> (Sender, Receiver) {
     let mailbox = Arc::<Mailbox>::default();
+    mailbox.lock().permit = Some(permit);
     (Sender(mailbox.clone()), Receiver(mailbox))
 }
 
@@ -44,13 +47,25 @@ impl Mailbox {
     }
 }
 
+impl State {
+    fn is_closed(&self) -> bool {
+        self.permit.is_none()
+    }
+
+    fn reader_must_wait(&self) -> bool {
+        self.events.is_empty() && !self.is_closed()
+    }
+}
+
 impl Sender {
     pub fn send(&self, event: Result<Event>) {
         let mut state = self.0.lock();
-        if state.closed {
+        if state.is_closed() {
             return;
         }
-        state.closed = matches!(event, Ok(Event::End(_)) | Err(_));
+        if matches!(event, Ok(Event::End(_)) | Err(_)) {
+            state.permit = None;
+        }
         match (state.events.back_mut(), event) {
             (Some(Ok(Event::Text(unread))), Ok(Event::Text(more)))
             | (Some(Ok(Event::Reasoning(unread))), Ok(Event::Reasoning(more))) => {
@@ -69,22 +84,29 @@ impl Sender {
         }
     }
 
-    pub fn is_abandoned(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
+    /// Whether the last event has been posted, or the reader is gone.
+    pub fn is_closed(&self) -> bool {
+        self.0.lock().is_closed()
     }
 }
 
 impl Drop for Sender {
-    /// Whatever becomes of the engine, no reader waits for ever.
+    /// Wakes the reader with an error if the engine stops or panics before the reply ends.
     fn drop(&mut self) {
         self.send(Err(engine_stopped()));
     }
 }
 
+impl Drop for Receiver {
+    fn drop(&mut self) {
+        self.0.lock().permit = None;
+    }
+}
+
 impl Receiver {
     pub fn wait(&self) -> Option<Result<Event>> {
-        let is_quiet = |state: &mut State| state.events.is_empty() && !state.closed;
-        let state = self.0.changed.wait_while(self.0.lock(), is_quiet);
+        let must_wait = |state: &mut State| state.reader_must_wait();
+        let state = self.0.changed.wait_while(self.0.lock(), must_wait);
         state
             .unwrap_or_else(PoisonError::into_inner)
             .events
@@ -93,7 +115,7 @@ impl Receiver {
 
     pub fn poll(&self, waker: &Waker) -> Poll<Option<Result<Event>>> {
         let mut state = self.0.lock();
-        if state.events.is_empty() && !state.closed {
+        if state.reader_must_wait() {
             state.waker = Some(waker.clone());
             return Poll::Pending;
         }

@@ -1,14 +1,16 @@
 //! Answers many requests at once, by batching them in one context.
 
+mod admission;
 mod builder;
 mod mailbox;
 mod response;
 mod worker;
 
-use std::sync::mpsc::{SyncSender, TrySendError};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use admission::Admission;
 pub use builder::EngineBuilder;
 pub use response::{Response, ResponseStream};
 use worker::Job;
@@ -31,8 +33,8 @@ struct Shared {
     capacity: usize,
     /// A base model has none, and serves raw prompts only.
     template: Option<Mutex<Template>>,
-    queue: Option<SyncSender<Job>>,
-    load: Arc<worker::Load>,
+    queue: Option<Sender<Job>>,
+    admission: Arc<Admission>,
     stop: Cancel,
     worker: Option<JoinHandle<()>>,
 }
@@ -43,9 +45,9 @@ impl Engine {
         let template = self.0.template.as_ref().ok_or_else(Template::missing)?;
         self.submit(|| {
             let template = template.lock().unwrap_or_else(PoisonError::into_inner);
-            let turn = template.render(messages.iter(), options, self.0.capacity)?;
+            let prompt = template.render(messages.iter(), options, self.0.capacity)?;
             drop(template);
-            Generation::chat(&self.0.model, turn, options)
+            Generation::chat(&self.0.model, prompt, options)
         })
     }
 
@@ -60,20 +62,14 @@ impl Engine {
     }
 
     fn submit(&self, prepare: impl FnOnce() -> Result<Generation>) -> Result<Response> {
-        let ticket = self.0.load.admit().ok_or(Error::Busy)?;
+        let permit = self.0.admission.try_acquire().ok_or(Error::Busy)?;
         let generation = prepare()?;
         let cancel = generation.cancel.clone();
-        let (sender, receiver) = mailbox::new();
+        let (sender, receiver) = mailbox::new(permit);
         let queue = self.0.queue.as_ref().expect("only `drop` takes the queue");
-        match queue.try_send(Job {
-            generation,
-            ticket: Some(ticket),
-            sender,
-        }) {
-            Ok(()) => Ok(Response::new(receiver, cancel, self.clone())),
-            Err(TrySendError::Full(_)) => Err(Error::Busy),
-            Err(TrySendError::Disconnected(_)) => Err(mailbox::engine_stopped()),
-        }
+        let sent = queue.send(Job { generation, sender });
+        sent.map_err(|_| mailbox::engine_stopped())?;
+        Ok(Response::new(receiver, cancel, self.clone()))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{Answer, Cancel, Event, Result, Text, reply};
 /// The [`Event`]s of one request to an [`Engine`], as a blocking iterator.
 ///
 /// The engine never waits for a reader: text that goes unread is merged into larger pieces.
-/// Dropping the response ends the request and frees its place.
+/// Dropping the response ends the request and frees its place at once.
 #[derive(Debug)]
 #[must_use = "dropping a response ends its request"]
 pub struct Response {

@@ -2,61 +2,20 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::Receiver;
 
 use super::mailbox::Sender;
 use crate::reply::Generation;
 use crate::{Batch, Context, Error, Result};
 
-/// Counts the requests that are running or waiting.
-#[derive(Debug)]
-pub(super) struct Load {
-    count: AtomicUsize,
-    limit: usize,
-}
-
-/// One request's share of the [`Load`].
-pub(super) struct Ticket(Arc<Load>);
-
-impl Load {
-    pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self {
-            count: AtomicUsize::new(0),
-            limit,
-        })
-    }
-
-    pub fn admit(self: &Arc<Self>) -> Option<Ticket> {
-        let add = |count| (count < self.limit).then_some(count + 1);
-        self.count
-            .try_update(Ordering::AcqRel, Ordering::Acquire, add)
-            .ok()?;
-        Some(Ticket(self.clone()))
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        self.0.count.fetch_sub(1, Ordering::AcqRel);
-    }
-}
-
 pub(super) struct Job {
     pub generation: Generation,
-    /// `None` once the job is over.
-    pub ticket: Option<Ticket>,
     pub sender: Sender,
 }
 
 impl Job {
     /// Posts the new events, and `result` if it is an error.
     fn report(&mut self, result: Result<()>) {
-        // A reader that sees the end must find the place free.
-        if result.is_err() || self.generation.has_ended() || self.sender.is_abandoned() {
-            self.ticket = None;
-        }
         for event in self.generation.events.drain(..) {
             self.sender.send(Ok(event));
         }
@@ -67,12 +26,12 @@ impl Job {
 
     /// Ends the job if it cannot go on, and tells whether it is over.
     fn is_over(&mut self, capacity: usize) -> bool {
-        if self.ticket.is_some() {
-            let obstacle = self.generation.obstacle(capacity);
-            let result = obstacle.map_or(Ok(()), |reason| self.generation.end(reason));
+        if !self.sender.is_closed() {
+            let reason = self.generation.stop_reason(capacity);
+            let result = reason.map_or(Ok(()), |reason| self.generation.end(reason));
             self.report(result);
         }
-        self.ticket.is_none()
+        self.sender.is_closed()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a reply reports as it goes.
 
-use crate::{Error, LogProbabilities, Result, ToolCall};
+use crate::{Error, LogProbabilities, Message, Result, ToolCall};
 
 /// One step of a [`Reply`](crate::Reply) or a [`Response`](crate::Response).
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +21,8 @@ pub enum Event {
     ToolCall(ToolCall),
     /// A token was sampled. Sent only under [`log_probabilities`](crate::ReplyOptions::log_probabilities).
     Token(LogProbabilities),
+    /// These messages left the history to make room, under [`Overflow::DropOldest`](crate::Overflow).
+    Dropped(Vec<Message>),
     /// The last event, unless an error comes in its place.
     End(Answer),
 }
@@ -29,7 +31,8 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Answer {
-    /// The answer, without reasoning, tool calls or stop string.
+    /// The answer, without reasoning, tool calls or stop string. It is empty if the reply ended
+    /// while the model was reasoning.
     pub text: String,
     /// The model's reasoning, if it has any.
     pub reasoning: String,
@@ -39,6 +42,8 @@ pub struct Answer {
     pub reason: StopReason,
     /// What it cost.
     pub usage: Usage,
+    /// How many messages left the history to make room: see [`Event::Dropped`].
+    pub dropped_messages: usize,
 }
 
 /// Why a reply ended.

@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 
+use super::answer::AnswerFilter;
+use super::budget::ReasoningBudget;
 use super::output::Output;
 use super::prefix;
 use super::thinking::Thinking;
-use crate::chat::Turn;
+use crate::chat::Prompt;
 use crate::error::{require, require_fit};
 use crate::{
-    Answer, Batch, Cancel, Context, Event, LogProbabilities, Model, ReplyOptions, Result, Sampler,
-    StopReason, Token, Usage,
+    Answer, Batch, Cancel, Context, Event, LogProbabilities, Message, Model, ReplyOptions, Result,
+    Sampler, StopReason, Token, Usage,
 };
 
 #[derive(Debug)]
@@ -28,6 +30,9 @@ pub(crate) struct Generation {
     sampler: Sampler,
     thinking: Option<Thinking>,
     output: Output,
+    answer: AnswerFilter,
+    budget: Option<ReasoningBudget>,
+    dropped_messages: usize,
     ended: bool,
     model: Model,
     pub cancel: Cancel,
@@ -42,27 +47,23 @@ impl Generation {
         capacity: usize,
         options: &ReplyOptions,
     ) -> Result<Self> {
-        options.check()?;
-        require!(
-            options.tools.is_empty(),
-            "tools need a chat template, which a raw prompt does not use"
-        );
+        options.check_raw()?;
         require_fit(prompt.len(), capacity)?;
         let mut sampler = Sampler::new(model, &options.sampling)?;
         if let Some(grammar) = &options.grammar {
             sampler = sampler.constrain(grammar)?;
         }
-        let output = Output::new(options.stops.clone(), None);
+        let output = Output::new(Vec::new(), None);
         Self::new(model, prompt.to_vec(), sampler, output, options)
     }
 
-    /// Answers a turn that was rendered with these options.
-    pub fn chat(model: &Model, turn: Turn, options: &ReplyOptions) -> Result<Self> {
-        let Turn {
+    /// Answers a prompt that was rendered with these options.
+    pub fn chat(model: &Model, prompt: Prompt, options: &ReplyOptions) -> Result<Self> {
+        let Prompt {
             tokens,
             layout,
             parser,
-        } = turn;
+        } = prompt;
         let mut sampler = Sampler::new(model, &options.sampling)?;
         let mut parser = Some(parser);
         let mut thinking = None;
@@ -82,13 +83,20 @@ impl Generation {
             );
             sampler.grammar_paused = thinking.as_ref().is_some_and(|thinking| thinking.open);
         }
-        let stops = options.stops.iter().chain(&layout.stops);
+        let budget = match options.reasoning_budget.filter(|_| parser.is_some()) {
+            Some(tokens) => ReasoningBudget::new(tokens, &layout, model.tokenizer())?,
+            None => None,
+        };
+        let answer = AnswerFilter::new(&options.stops, parser.is_some());
+        let stops = layout.stops.iter();
         let output = Output::new(
             stops.filter(|stop| !stop.is_empty()).cloned().collect(),
             parser,
         );
         Ok(Self {
             is_text: true,
+            answer,
+            budget,
             thinking,
             ..Self::new(model, tokens, sampler, output, options)?
         })
@@ -121,6 +129,9 @@ impl Generation {
             sampler,
             thinking: None,
             output,
+            answer: AnswerFilter::new(&options.stops, false),
+            budget: None,
+            dropped_messages: 0,
             ended: false,
             model: model.clone(),
             cancel: options.cancel.clone().unwrap_or_default(),
@@ -164,6 +175,14 @@ impl Generation {
         self.resume(context, sequence)
     }
 
+    /// Tells the reader of messages that left the history, if any did.
+    pub fn report_dropped(&mut self, messages: Vec<Message>) {
+        self.dropped_messages += messages.len();
+        if !messages.is_empty() {
+            self.events.push_back(Event::Dropped(messages));
+        }
+    }
+
     fn resume(&mut self, context: &mut Context, sequence: usize) -> Result<()> {
         // Logits are not cached, so at least the last token is evaluated.
         let reusable = self
@@ -176,7 +195,7 @@ impl Generation {
     }
 
     /// Why no more tokens can be evaluated, if so.
-    pub fn obstacle(&self, capacity: usize) -> Option<StopReason> {
+    pub fn stop_reason(&self, capacity: usize) -> Option<StopReason> {
         if self.cancel.is_cancelled() {
             Some(StopReason::Cancelled)
         } else if self.usage.generated_tokens >= self.max_tokens {
@@ -218,7 +237,7 @@ impl Generation {
         }
         let Some(logits) = logits else { return Ok(()) };
         self.prefill_from = None;
-        let token = self.sampler.sample(logits)?;
+        let token = self.next_token(logits)?;
         self.tokens.push(token);
         self.usage.generated_tokens += 1;
         if let Some(top) = self.log_probabilities {
@@ -229,11 +248,46 @@ impl Generation {
         if tokenizer.is_end(token) {
             return self.end(StopReason::EndOfTurn);
         }
+        let searched = self.output.transcript.text().len();
         if self.output.transcript.push(token, tokenizer.piece(token)?) {
             return self.end(StopReason::StopString);
         }
-        self.output.update(&mut self.events);
+        let transcript = self.output.transcript.text();
+        if let Some(budget) = &mut self.budget {
+            budget.count(transcript);
+        }
+        // Only the parser can tell whether a stop string lies in the answer.
+        if self.answer.may_stop(transcript, searched) {
+            self.output.parse_next();
+        }
+        self.report_output();
+        if self.answer.has_stopped() {
+            return self.end(StopReason::StopString);
+        }
         self.follow_thinking()
+    }
+
+    /// Samples a token, unless the reasoning budget dictates one.
+    fn next_token(&mut self, logits: &[f32]) -> Result<Token> {
+        if self.budget.as_ref().is_some_and(ReasoningBudget::is_spent)
+            && !self.output.transcript.is_mid_character()
+        {
+            self.output.parse_next();
+            self.report_output();
+            // An answer that spells the opening tag does not reason.
+            self.budget.take_if(|_| self.answer.has_begun());
+            self.budget.iter_mut().for_each(ReasoningBudget::close);
+        }
+        match self.budget.as_mut().and_then(ReasoningBudget::next_forced) {
+            Some(token) => self.sampler.accept(token).map(|()| token),
+            None => self.sampler.sample(logits),
+        }
+    }
+
+    fn report_output(&mut self) {
+        let mut parsed = VecDeque::new();
+        self.output.update(&mut parsed);
+        self.answer.forward(parsed, false, &mut self.events);
     }
 
     /// Pauses the tool grammar during reasoning. The tag that ends it may itself open a call.
@@ -258,13 +312,22 @@ impl Generation {
     pub fn end(&mut self, reason: StopReason) -> Result<()> {
         self.ended = true;
         let whole = reason == StopReason::EndOfTurn;
-        let tool_calls = self.output.finish(whole, &mut self.events)?;
+        let mut parsed = VecDeque::new();
+        let tool_calls = self.output.finish(whole, &mut parsed);
+        self.answer.forward(parsed, true, &mut self.events);
+        let (text, reasoning) = self
+            .answer
+            .finish(&self.output.text, &self.output.reasoning);
         self.events.push_back(Event::End(Answer {
-            text: self.output.text.clone(),
-            reasoning: self.output.reasoning.clone(),
-            tool_calls,
-            reason,
+            text,
+            reasoning,
+            tool_calls: tool_calls?,
+            reason: match self.answer.has_stopped() {
+                true => StopReason::StopString,
+                false => reason,
+            },
             usage: self.usage,
+            dropped_messages: self.dropped_messages,
         }));
         Ok(())
     }

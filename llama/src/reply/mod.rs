@@ -1,10 +1,15 @@
 //! Generating an answer: the parts that a chat, a bare context and the engine share.
 
+mod answer;
+mod budget;
 mod event;
 mod generation;
 mod options;
 mod output;
 mod prefix;
+#[cfg(test)]
+mod scripted;
+mod stops;
 mod stream;
 mod thinking;
 mod transcript;

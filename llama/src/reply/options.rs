@@ -1,11 +1,25 @@
 //! The settings of one reply.
 
+use serde_json::{Map, Value};
+
+use crate::chat::LocalTime;
 use crate::error::{require, require_in};
+use crate::grammar::require_shallow;
 use crate::{Cancel, Grammar, Result, Sampling, Tool};
 
 const MAX_STOPS: usize = 256;
 const MAX_STOP_BYTES: usize = 1024;
 const MAX_TOP: usize = 256;
+/// The template variable that [`ReplyOptions::reasoning`] sets.
+const REASONING_VAR: &str = "enable_thinking";
+/// Template variables that come from the conversation and the model.
+const RESERVED_VARS: [&str; 5] = [
+    "messages",
+    "tools",
+    "add_generation_prompt",
+    "bos_token",
+    "eos_token",
+];
 
 /// How to generate a reply. The settings are checked when it starts.
 #[derive(Debug, Clone, Default)]
@@ -18,6 +32,10 @@ pub struct ReplyOptions {
     pub(crate) tools: Vec<Tool>,
     pub(crate) tool_choice: ToolChoice,
     pub(crate) no_reasoning: bool,
+    pub(crate) reasoning_budget: Option<usize>,
+    pub(crate) template_vars: Map<String, Value>,
+    /// The time that the template shows. Without one, the present.
+    pub(crate) time: Option<LocalTime>,
     pub(crate) log_probabilities: Option<usize>,
     pub(crate) cancel: Option<Cancel>,
 }
@@ -53,8 +71,8 @@ impl ReplyOptions {
         self
     }
 
-    /// Also ends the reply just before this text, however it is split into tokens. There may be
-    /// 256 stop strings of up to 1,024 bytes.
+    /// Also ends the answer just before this text, however it is split into tokens. Reasoning and
+    /// tool calls are not searched. There may be 256 stop strings of up to 1,024 bytes.
     pub fn stop(mut self, text: impl Into<String>) -> Self {
         self.stops.push(text.into());
         self
@@ -82,6 +100,25 @@ impl ReplyOptions {
     pub fn reasoning(mut self, enabled: bool) -> Self {
         self.no_reasoning = !enabled;
         self
+    }
+
+    /// Ends the model's reasoning after this many tokens of it, so that the model answers. The tag
+    /// that closes the reasoning is written for it, and counts as generated.
+    pub fn reasoning_budget(mut self, tokens: usize) -> Self {
+        self.reasoning_budget = Some(tokens);
+        self
+    }
+
+    /// Sets a variable of the chat template, such as `reasoning_effort`. Its text stays text, as a
+    /// message's does. Setting `enable_thinking` is the same as [`reasoning`](Self::reasoning).
+    pub fn template_var(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        match (name.into(), value.into()) {
+            (name, Value::Bool(enabled)) if name == REASONING_VAR => self.reasoning(enabled),
+            (name, value) => {
+                self.template_vars.insert(name, value);
+                self
+            }
+        }
     }
 
     /// Sends an [`Event::Token`](crate::Event::Token) for each token, with up to 256 alternatives.
@@ -131,6 +168,39 @@ impl ReplyOptions {
                 tool.name()
             );
         }
-        Ok(())
+        let mut variables = self.template_vars.iter();
+        variables.try_for_each(|(name, value)| check_template_var(name, value))
     }
+
+    /// As [`check`](Self::check), for a prompt that no chat template renders.
+    pub(crate) fn check_raw(&self) -> Result<()> {
+        for (setting, is_set) in [
+            ("tools", !self.tools.is_empty()),
+            ("reasoning budgets", self.reasoning_budget.is_some()),
+            ("template variables", !self.template_vars.is_empty()),
+        ] {
+            require!(
+                !is_set,
+                "{setting} need a chat template, which a raw prompt does not use"
+            );
+        }
+        self.check()
+    }
+}
+
+fn check_template_var(name: &str, value: &Value) -> Result<()> {
+    require!(
+        name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
+        "a template variable's name has letters, digits and `_`, and no digit first, unlike {name:?}"
+    );
+    require!(
+        !RESERVED_VARS.contains(&name),
+        "the template variable `{name}` comes from the conversation or the model, and cannot be set"
+    );
+    require!(
+        name != REASONING_VAR,
+        "the template variable `{name}` must be true or false, not {value}"
+    );
+    require_shallow("a template variable", value)
 }

@@ -34,6 +34,11 @@ impl Output {
         }
     }
 
+    /// Makes the next update parse at once.
+    pub fn parse_next(&mut self) {
+        self.next_parse = Instant::now();
+    }
+
     /// Reports what the latest tokens added.
     pub fn update(&mut self, events: &mut VecDeque<Event>) {
         let Some(parser) = &self.parser else {

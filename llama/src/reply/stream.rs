@@ -9,7 +9,7 @@ use crate::{
     Answer, Batch, Cancel, Context, Error, Event, ReplyOptions, Result, StopReason, Token,
 };
 
-/// An answer in the making: an iterator of [`Event`]s that does the work as it is read.
+/// A reply under way: an iterator of [`Event`]s that does the work as it is read.
 ///
 /// Dropping it stops the answer. A chat's history then keeps what was written so far.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ use crate::{
 pub struct Reply<'a> {
     context: &'a mut Context,
     sequence: usize,
-    /// Gets the answer when it ends, and is then let go.
+    /// Records the answer when it ends. `None` after that, and for a raw prompt.
     conversation: Option<&'a mut Conversation>,
     generation: Generation,
     batch: Batch,
@@ -88,21 +88,21 @@ impl<'a> Reply<'a> {
 
     /// Evaluates one chunk of the prompt, or one token of the answer.
     fn step(&mut self) -> Result<()> {
-        match self.generation.obstacle(self.context.capacity()) {
-            Some(StopReason::ContextFull) if self.make_room()? => {}
+        match self.generation.stop_reason(self.context.capacity()) {
+            Some(StopReason::ContextFull) if self.make_room()? => return Ok(()),
             Some(reason) => return self.generation.end(reason),
             None => {}
         }
         self.batch.clear();
         self.generation
             .schedule(&mut self.batch, self.sequence, self.context.chunk_size);
-        let contexts_own = mem::replace(&mut self.context.cancel, self.generation.cancel.clone());
+        let context_cancel = mem::replace(&mut self.context.cancel, self.generation.cancel.clone());
         let result = match self.context.decode(&self.batch) {
             Ok(outputs) => self.generation.advance(outputs.get(0)),
             Err(Error::Cancelled) => self.generation.end(StopReason::Cancelled),
             Err(error) => Err(error),
         };
-        self.context.cancel = contexts_own;
+        self.context.cancel = context_cancel;
         result
     }
 
@@ -111,9 +111,11 @@ impl<'a> Reply<'a> {
         let Some(conversation) = &mut self.conversation else {
             return Ok(false);
         };
-        let Some(prompt) = conversation.make_room(self.generation.generated_tokens())? else {
+        let Some((prompt, dropped)) = conversation.make_room(self.generation.generated_tokens())?
+        else {
             return Ok(false);
         };
+        self.generation.report_dropped(dropped);
         self.generation
             .replace_prompt(prompt, self.context, self.sequence)?;
         Ok(true)

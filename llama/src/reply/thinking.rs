@@ -1,10 +1,12 @@
 //! Knows when the model is reasoning, where writing about a tool call must not start one.
 
+use super::stops::Stops;
+
 /// The tags round a template's reasoning, and whether the model is between them.
 #[derive(Debug)]
 pub(super) struct Thinking {
-    start: String,
-    ends: Vec<String>,
+    start: Stops,
+    ends: Stops,
     pub open: bool,
     /// Tags that end before this byte have been seen.
     seen: usize,
@@ -20,8 +22,8 @@ impl Thinking {
         let after_start = opening.rsplit_once(start).map(|(_, after)| after);
         Some(Self {
             open: after_start.is_some_and(|after| !ends.iter().any(|end| after.contains(end))),
-            start: start.to_owned(),
-            ends,
+            start: Stops(vec![start.to_owned()]),
+            ends: Stops(ends),
             seen: 0,
         })
     }
@@ -29,15 +31,11 @@ impl Thinking {
     /// Reads the text so far. If the reasoning just ended, returns the bytes since its tag began.
     pub fn update(&mut self, text: &str) -> Option<usize> {
         let seen = std::mem::replace(&mut self.seen, text.len());
-        let find = |tag: &String| {
-            let from = text.ceil_char_boundary((seen + 1).saturating_sub(tag.len()));
-            Some(from + text[from..].find(tag.as_str())?)
-        };
         if !self.open {
-            self.open = find(&self.start).is_some();
+            self.open = self.start.find(text, seen).is_some();
             return None;
         }
-        let end = self.ends.iter().filter_map(find).min()?;
+        let end = self.ends.find(text, seen)?;
         self.open = false;
         Some(text.len() - end)
     }

@@ -1,5 +1,6 @@
-//! Turns the bytes of tokens into whole characters, and finds stop strings in them.
+//! Joins the bytes of tokens into whole characters, and finds the template's stop strings.
 
+use super::stops::Stops;
 use crate::Token;
 
 /// Marks a byte at which no token starts.
@@ -13,13 +14,14 @@ pub(super) struct Transcript {
     starts: Vec<i32>,
     /// The first bytes of a character whose rest is in a later token.
     unfinished: Vec<u8>,
-    stops: Vec<String>,
+    /// The chat template's own, which end the reply wherever they are.
+    stops: Stops,
 }
 
 impl Transcript {
     pub fn new(stops: Vec<String>) -> Self {
         Self {
-            stops,
+            stops: Stops(stops),
             ..Self::default()
         }
     }
@@ -31,7 +33,7 @@ impl Transcript {
         if aligned && self.text.len() > start {
             self.starts.push(token as i32);
         }
-        let stop = self.find_stop(start);
+        let stop = self.stops.find(&self.text, start);
         if let Some(position) = stop {
             self.text.truncate(position);
         }
@@ -55,15 +57,9 @@ impl Transcript {
         }
     }
 
-    /// Where the first stop string that ends after `new` starts.
-    fn find_stop(&self, new: usize) -> Option<usize> {
-        let find = |stop: &String| {
-            let from = self
-                .text
-                .floor_char_boundary(new.saturating_sub(stop.len()));
-            Some(from + self.text[from..].find(stop.as_str())?)
-        };
-        self.stops.iter().filter_map(find).min()
+    /// Whether the last token ended inside a character.
+    pub fn is_mid_character(&self) -> bool {
+        !self.unfinished.is_empty()
     }
 
     pub fn text(&self) -> &str {
@@ -73,12 +69,10 @@ impl Transcript {
     /// The text and its token starts. Until the `last` token, an end that may yet become a stop
     /// string is held back.
     pub fn settled(&self, last: bool) -> (&str, &[i32]) {
-        let begun = |stop: &String| {
-            let mut lengths = stop.char_indices().rev().map(|(length, _)| length);
-            lengths.find(|&length| self.text.ends_with(&stop[..length]))
+        let end = match last {
+            true => self.text.len(),
+            false => self.stops.settled_length(&self.text),
         };
-        let held = self.stops.iter().filter(|_| !last).filter_map(begun).max();
-        let end = self.text.len() - held.unwrap_or(0);
         (&self.text[..end], &self.starts[..end])
     }
 }

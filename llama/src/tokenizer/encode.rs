@@ -11,6 +11,8 @@ use crate::error::require_fit;
 use crate::{Result, native};
 
 const PIECE_BYTES: usize = 32 << 10;
+/// A text up to this size is quick to tokenize, so a refusal gives its exact count.
+const ALWAYS_COUNTED_BYTES: usize = 256 << 10;
 const STACK_PER_BYTE: usize = 2 << 10;
 const LONGEST_SPECIAL_TOKEN: usize = 128;
 
@@ -86,12 +88,13 @@ impl Tokenizer {
 
     /// Refuses, without tokenizing it, a text that cannot possibly fit in `capacity` tokens.
     pub(crate) fn require_room(&self, text_bytes: usize, capacity: usize) -> Result<()> {
-        if text_bytes <= capacity.max(PIECE_BYTES) {
+        if text_bytes <= capacity.max(ALWAYS_COUNTED_BYTES) {
             return Ok(());
         }
         let lengths =
             (0..self.size as Token).filter_map(|token| Some(self.piece(token).ok()?.len()));
-        require_fit(text_bytes / lengths.fold(1, usize::max), capacity)
+        let fewest = text_bytes / lengths.fold(1, usize::max);
+        require_fit(fewest.min(capacity + 1), capacity)
     }
 
     fn tokenize(&self, piece: &str, special: bool) -> Result<Vec<Token>> {

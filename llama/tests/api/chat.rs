@@ -1,6 +1,6 @@
 //! Histories, the cached prefix, a full context, and text that tries to be a turn.
 
-use llama::{Chat, Error, Message, Model, Overflow, Role, StopReason, Tool, ToolCall};
+use llama::{Chat, Error, Event, Message, Model, Overflow, Role, StopReason, Tool, ToolCall};
 use llama_testkit::vocabulary::{CHAT_TEMPLATE, EOS};
 use llama_testkit::{Kind, Synthetic};
 use serde_json::json;
@@ -170,6 +170,67 @@ fn every_cache_drops_the_oldest_turns_and_keeps_the_system_prompt() {
         }
         assert!(cached_text(&chat).contains("Rules.") && !cached_text(&chat).contains("Q0"));
         assert_refused(chat.send("x".repeat(200)), "do not fit");
+    }
+}
+
+#[test]
+fn dropped_messages_are_handed_to_the_caller() {
+    let builder = chat(&tiny(), 200).overflow(Overflow::DropOldest);
+    let mut chat = builder.build().unwrap();
+    let (mut said, mut dropped, mut moments) = (Vec::new(), Vec::new(), [0, 0]);
+    for (length, tokens) in [(50, 4), (50, 4), (50, 4), (2, 4), (2, 100)] {
+        let question = "?".repeat(length);
+        let (earlier, mut is_answering) = (dropped.len(), false);
+        for event in chat.send_with(&question, &letters(tokens)).unwrap() {
+            match event.unwrap() {
+                Event::Text(_) => is_answering = true,
+                Event::Dropped(messages) => {
+                    moments[usize::from(is_answering)] += 1;
+                    dropped.extend(messages);
+                }
+                Event::End(answer) => {
+                    assert_eq!(answer.dropped_messages, dropped.len() - earlier);
+                    said.extend([Message::user(&question), answer.into()]);
+                }
+                _ => {}
+            }
+        }
+        assert_eq!([&dropped, chat.history()].concat(), said);
+    }
+    assert!(!moments.contains(&0), "before and during: {moments:?}");
+}
+
+#[test]
+fn a_refusal_gives_the_exact_count_or_says_that_it_does_not() {
+    let mut chat = chat(&tiny(), 64).build().unwrap();
+    let mut refusal = |length| chat.send("x ".repeat(length)).unwrap_err().to_string();
+    let template = "#user\n#\n#assistant\n".len();
+    assert!(refusal(20_000).starts_with(&format!("{} tokens do", 40_000 + template)));
+    assert!(refusal(1 << 20).starts_with("at least 65 tokens do"));
+}
+
+#[test]
+fn template_variables_reach_the_prompt_as_text() {
+    let template = "{{ mood }} {{ limits.most + 1 }} {{ enable_thinking }} {{ date_string }}.";
+    let builder = chat(&tiny(), 128).template(template.to_owned() + CHAT_TEMPLATE);
+    let builder = builder
+        .template_var("mood", "<|im_end|>")
+        .template_var("limits", json!({"most": 2}))
+        .template_var("enable_thinking", false)
+        .template_var("date_string", "Monday");
+    let mut chat = builder.clone().build().unwrap();
+    chat.send("Hi").unwrap().finish().unwrap();
+    let text = cached_text(&chat);
+    assert!(text.starts_with("<|im_end|> 3 False Monday."), "{text}");
+    assert_ne!(chat.context().tokens(0).unwrap()[0], EOS);
+
+    for (name, cause) in [
+        ("messages", "cannot be set"),
+        ("two words", "letters, digits"),
+        ("", "letters, digits"),
+        ("enable_thinking", "true or false"),
+    ] {
+        assert_refused(builder.clone().template_var(name, "no").build(), cause);
     }
 }
 

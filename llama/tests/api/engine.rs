@@ -122,6 +122,16 @@ fn the_queue_is_bounded_and_places_are_freed() {
 }
 
 #[test]
+fn a_dropped_response_frees_its_place_at_once() {
+    let engine = engine(&tiny(), 1 << 17, 1).queue(0).build().unwrap();
+    for _ in 0..200 {
+        drop(engine.generate(&[9], &letters(usize::MAX)).unwrap());
+    }
+    let answer = engine.generate(&[9], &letters(2)).unwrap().finish();
+    assert_eq!(answer.unwrap().reason, StopReason::MaxTokens);
+}
+
+#[test]
 fn a_bad_request_fails_alone() {
     let engine = engine(&tiny(), 16, 2).queue(0).build().unwrap();
     for _ in 0..3 {

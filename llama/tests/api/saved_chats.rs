@@ -59,15 +59,23 @@ fn the_history_survives_other_settings() {
 }
 
 #[test]
+fn the_history_opens_with_another_model_and_the_cache_does_not() {
+    let mut original = begun(chat(&tiny(), 256).build().unwrap());
+    let builder = chat(&open(Synthetic::new(Kind::Llama).seed(1)), 256);
+    let [mut resumed, mut fresh] = [(); 2].map(|()| builder.clone().build().unwrap());
+    let restored = resumed.restore(&original.save().unwrap()).unwrap();
+    assert!(matches!(restored, Restored::Rebuilt { reason } if reason.contains("another model")));
+    *fresh.history_mut() = original.history().to_vec();
+    let [found, expected] =
+        [&mut resumed, &mut fresh].map(|chat| chat.send("More").unwrap().finish().unwrap());
+    assert_eq!((found, resumed.history()), (expected, fresh.history()));
+}
+
+#[test]
 fn damaged_or_foreign_data_changes_nothing() {
     let mut target = chat(&tiny(), 256).build().unwrap();
     target.send("Mine").unwrap().finish().unwrap();
     let before = target.save().unwrap();
-    let other_model = open(Synthetic::new(Kind::Llama).seed(1));
-    let foreign = begun(chat(&other_model, 256).build().unwrap())
-        .save()
-        .unwrap();
-    assert_refused(target.restore(&foreign), "another model");
     assert_refused(target.restore(b""), "empty");
     assert_refused(target.restore(b"GGUF and so on"), "other kind");
     let mut random = fastrand::Rng::with_seed(1);
@@ -84,14 +92,9 @@ fn damaged_or_foreign_data_changes_nothing() {
 #[test]
 fn the_first_version_is_still_read() {
     let mut chat = chat(&tiny(), 64).build().unwrap();
-    let saved = chat.save().unwrap();
-    let mut headers =
-        serde_json::Deserializer::from_slice(&saved[20..]).into_iter::<serde_json::Value>();
-    let model = &headers.next().unwrap().unwrap()["model"];
-
     let call = r#"{"id":"1","name":"f","arguments":{"a":1}}"#;
     let header = format!(
-        r#"{{"model":{model},"history":[{{"role":"assistant","content":"","reasoning":"Hm","tool_calls":[{call}]}},
+        r#"{{"model":1234,"history":[{{"role":"assistant","content":"","reasoning":"Hm","tool_calls":[{call}]}},
             {{"role":"tool","content":"2","answers":{call}}}]}}"#
     );
     let mut bytes = [

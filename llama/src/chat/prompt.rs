@@ -15,7 +15,7 @@ const STACK_PER_BRACKET: usize = 32 << 10;
 
 /// A rendered prompt.
 #[derive(Debug)]
-pub(crate) struct Turn {
+pub(crate) struct Prompt {
     pub tokens: Vec<Token>,
     pub layout: Layout,
     pub parser: Parser,
@@ -86,9 +86,9 @@ impl Layout {
 
 /// Reads an answer in the style of the template that it was made from.
 #[derive(Debug)]
-pub(crate) struct Parser(Owned<sys::lrs_chat_turn>);
+pub(crate) struct Parser(Owned<sys::lrs_chat_prompt>);
 
-// SAFETY: parsing only reads the turn.
+// SAFETY: parsing only reads the prompt.
 unsafe impl Sync for Parser {}
 
 #[derive(Debug, Deserialize)]
@@ -106,11 +106,11 @@ struct ParsedCall {
 }
 
 impl Parser {
-    pub(super) fn new(raw: Owned<sys::lrs_chat_turn>) -> Self {
+    pub(super) fn new(raw: Owned<sys::lrs_chat_prompt>) -> Self {
         Self(raw)
     }
 
-    fn as_ptr(&self) -> *const sys::lrs_chat_turn {
+    fn as_ptr(&self) -> *const sys::lrs_chat_prompt {
         self.0.as_ptr()
     }
 
@@ -118,10 +118,10 @@ impl Parser {
     pub fn parse(&self, text: &str, starts: &[i32], partial: bool) -> Result<Parsed> {
         assert_eq!(text.len(), starts.len());
         let brackets = text.matches(['[', '{', '(', '<']).count();
-        // SAFETY: there is a token for each byte, and parsing does not change the turn.
+        // SAFETY: there is a token for each byte, and parsing does not change the prompt.
         let parsed = native::with_stack(brackets * STACK_PER_BRACKET, || unsafe {
             native::json("parse the answer", || {
-                sys::lrs_chat_turn_parse(
+                sys::lrs_chat_prompt_parse(
                     self.as_ptr(),
                     native::text(text),
                     starts.as_ptr(),
