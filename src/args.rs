@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use llama::hub::Hub;
 use llama::{ChatBuilder, ContextOptions, Model, ModelOptions, ReplyOptions, Sampling};
+use serde_json::Value;
 
 use crate::kv_args::KvArgs;
 use crate::{input, progress};
@@ -98,10 +99,10 @@ impl ContextArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sampling")]
 pub struct SamplingArgs {
-    /// The most tokens in an answer [default: until it ends or the context is full]
+    /// The most tokens in a reply, reasoning included [default: until it ends or the context is full]
     #[arg(short = 'n', long, value_name = "N")]
     max_tokens: Option<usize>,
-    /// End the answer before this text; may be repeated
+    /// End the answer before this text, but never the reasoning; may be repeated
     #[arg(long, value_name = "TEXT")]
     stop: Vec<String>,
     /// Ask a reasoning model to answer at once
@@ -160,15 +161,49 @@ pub struct ChatArgs {
     /// A Jinja chat template to use in place of the model's
     #[arg(long, value_name = "FILE")]
     template: Option<PathBuf>,
+    /// Set a variable of the chat template, to JSON or else to text; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    template_var: Vec<(String, Value)>,
+    /// End a model's reasoning after this many tokens, so that it answers [default: no limit]
+    #[arg(long, value_name = "N")]
+    reasoning_budget: Option<usize>,
+}
+
+fn parse_variable(text: &str) -> Result<(String, Value)> {
+    let (name, value) = text.split_once('=').context("it has no `=`")?;
+    let value = match value.to_ascii_lowercase().as_str() {
+        // Templates are often documented in Python, and the text `False` would count as true.
+        "true" => true.into(),
+        "false" => false.into(),
+        _ => serde_json::from_str(value).unwrap_or_else(|_| value.into()),
+    };
+    Ok((name.to_owned(), value))
 }
 
 impl ChatArgs {
-    pub fn builder(&self, model: &Model) -> Result<ChatBuilder> {
-        let template = self.template.as_deref().map(input::read_text).transpose()?;
-        let builder = template
-            .into_iter()
-            .fold(model.chat(), ChatBuilder::template);
-        Ok(self.system.iter().fold(builder, ChatBuilder::system))
+    pub fn read_template(&self) -> Result<Option<String>> {
+        self.template.as_deref().map(input::read_text).transpose()
+    }
+
+    /// `template` is what [`read_template`](Self::read_template) gave.
+    pub fn builder(
+        &self,
+        model: &Model,
+        template: Option<String>,
+        reply: ReplyOptions,
+    ) -> ChatBuilder {
+        let source = template.clone().or_else(|| model.chat_template());
+        let mut builder = model.chat().reply_options(reply);
+        for (name, value) in &self.template_var {
+            if source.as_ref().is_some_and(|source| !source.contains(name)) {
+                tracing::warn!("the chat template does not mention the variable `{name}`");
+            }
+            builder = builder.template_var(name, value.clone());
+        }
+        let budget = self.reasoning_budget.into_iter();
+        let builder = budget.fold(builder, ChatBuilder::reasoning_budget);
+        let builder = template.into_iter().fold(builder, ChatBuilder::template);
+        self.system.iter().fold(builder, ChatBuilder::system)
     }
 }
 

@@ -4,6 +4,8 @@ use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use llama::{Defer, Dequantize, KvCache, KvType, Side};
 
+use crate::stderr::note;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "KV cache")]
 pub struct KvArgs {
@@ -40,7 +42,7 @@ pub struct KvArgs {
 fn parse_cache(text: &str) -> llama::Result<KvCache> {
     let cache: KvCache = text.parse()?;
     if !text.contains('/') && !cache.keys().serves(Side::Values) {
-        eprintln!(
+        note!(
             "{} stores only keys, so values are {}",
             cache.keys(),
             cache.values()

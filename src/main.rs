@@ -1,11 +1,15 @@
 //! The `llama-rs` command.
 
+// These macros panic when the reader has gone.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod answer;
 mod args;
 mod commands;
 mod input;
 mod kv_args;
 mod progress;
+mod stderr;
 mod table;
 
 use std::io::{self, IsTerminal};
@@ -16,6 +20,8 @@ use clap::{ArgAction, Parser};
 use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
+
+use crate::stderr::note;
 
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     let (version, backends) = (env!("CARGO_PKG_VERSION"), env!("LLAMA_RS_BACKENDS"));
@@ -45,14 +51,14 @@ fn main() -> ExitCode {
         Err(error) => match error.downcast::<clap::Error>() {
             Ok(usage) => usage.exit(),
             Err(error) => {
-                eprintln!("error: {error:#}{}", advice(&error));
+                note!("error: {error:#}{}", advice(&error));
                 ExitCode::FAILURE
             }
         },
     }
 }
 
-/// The option that mends an error of the library, which knows of none.
+/// Names the option that fixes an error. The library's messages cannot mention options.
 fn advice(error: &anyhow::Error) -> &'static str {
     match error.downcast_ref() {
         Some(llama::Error::ContextFull { .. }) => "; --ctx sets a larger one",
@@ -60,7 +66,7 @@ fn advice(error: &anyhow::Error) -> &'static str {
     }
 }
 
-/// A reader such as `head` has seen enough.
+/// Whether the reader of standard output has gone, as `head` does once it has its lines.
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
     let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
     kind == Some(io::ErrorKind::BrokenPipe)
@@ -76,6 +82,7 @@ fn start_logging(verbosity: u8) {
     };
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
+        .log_internal_errors(false)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .without_time();

@@ -3,6 +3,8 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use llama::hub::{Progress, Stage};
 
+use crate::stderr::note;
+
 const STEPS: u64 = 1000;
 
 fn bar(length: u64, template: &str) -> ProgressBar {
@@ -37,7 +39,7 @@ pub fn transfer() -> impl FnMut(Progress<'_>) {
         let bar = current.get_or_insert_with(|| {
             let bar = bar(progress.total, "{msg} {wide_bar} {bytes}/{total_bytes}");
             if bar.is_hidden() {
-                eprintln!("{label}");
+                note!("{label}");
             }
             bar.with_message(label)
         });

@@ -48,7 +48,7 @@ impl PartialFile {
             }
             _ => {}
         }
-        let target = destination(path)?;
+        let target = Self::destination(path)?;
         let mut options = File::options();
         options.write(true).create_new(true);
         if readers == Readers::Owner {
@@ -74,6 +74,21 @@ impl PartialFile {
             temporary,
             target,
         })
+    }
+
+    /// Where any links lead, whether or not a file is there yet.
+    ///
+    /// # Errors
+    /// If the links form a loop.
+    pub fn destination(path: &Path) -> io::Result<PathBuf> {
+        let mut path = std::path::absolute(path)?;
+        for _ in 0..MAX_LINKS {
+            let Ok(next) = fs::read_link(&path) else {
+                return Ok(path);
+            };
+            path.set_file_name(next);
+        }
+        Err(io::Error::other("its symbolic links form a loop"))
     }
 
     /// Removes what killed writers left in the same folder.
@@ -112,18 +127,6 @@ impl io::Seek for PartialFile {
     fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
         self.file.seek(position)
     }
-}
-
-/// Where any links lead, whether or not a file is there yet.
-fn destination(path: &Path) -> io::Result<PathBuf> {
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..MAX_LINKS {
-        let Ok(next) = fs::read_link(&path) else {
-            return Ok(path);
-        };
-        path.set_file_name(next);
-    }
-    Err(io::Error::other("its symbolic links form a loop"))
 }
 
 fn remove_if_abandoned(entry: &fs::DirEntry) -> io::Result<()> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use llama::hub::{Hub, Weights};
 
 use crate::progress;
+use crate::stderr::note;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +24,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let hub = Hub::from_env().weights(args.weights);
     hub.import(&args.model, &args.output, progress::transfer())?;
-    eprintln!("Wrote {}", args.output.display());
+    note!("Wrote {}", args.output.display());
     Ok(())
 }

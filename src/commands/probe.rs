@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::args::{AdapterArgs, ContextArgs, ModelArgs};
 use crate::kv_args::KvArgs;
+use crate::stderr::note;
 use crate::table::{Column, TableArgs, mebibytes};
 
 #[derive(clap::Args)]
@@ -92,7 +93,7 @@ fn compare(
     }
     ensure!(usable.is_some(), "no KV type works with these options");
     for weights in usable.iter().flat_map(|probe| &probe.cpu_weights) {
-        eprintln!("{weights}");
+        note!("{weights}");
     }
     Ok(())
 }

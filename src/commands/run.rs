@@ -13,7 +13,7 @@ use crate::{answer, input};
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
-    /// The prompt [default: standard input]
+    /// The prompt. Text that is piped in comes before it [default: standard input]
     prompt: Option<String>,
     /// Read the prompt from a file
     #[arg(short, long, conflicts_with = "prompt")]
@@ -27,6 +27,9 @@ pub struct Args {
     /// Answer within the GBNF grammar in this file
     #[arg(long, value_name = "FILE", conflicts_with = "schema")]
     grammar: Option<PathBuf>,
+    /// Print one JSON object at the end: the answer, the reasoning, counts and speeds
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     generation: GenerationArgs,
 }
@@ -36,26 +39,33 @@ pub fn run(args: Args) -> Result<()> {
     let constrained = grammar.is_some();
     let reply = args.generation.sampling.reply_options();
     let reply = grammar.into_iter().fold(reply, ReplyOptions::grammar);
+    // Before the prompt, which takes whatever is left of standard input.
+    let template = args.generation.chat.read_template()?;
     let prompt = args.prompt()?;
     ensure!(args.raw || !prompt.trim().is_empty(), "the prompt is empty");
     let (model, options) = args.generation.load(&args.model)?;
+    let print = match args.json {
+        true => answer::print_json,
+        false => answer::stream,
+    };
     let answer = if args.raw {
-        answer::print(model.context(&options)?.generate_text(0, &prompt, &reply)?)?
+        print(model.context(&options)?.generate_text(0, &prompt, &reply)?)?
     } else {
-        let builder = args
-            .generation
-            .chat
-            .builder(&model)?
-            .context_options(options);
-        answer::print(
+        let builder = args.generation.chat.builder(&model, template, reply);
+        print(
             builder
-                .reply_options(reply)
+                .context_options(options)
                 .build()?
                 .send(prompt.trim_end())?,
         )?
     };
+    // A grammar may allow an empty answer.
+    if constrained && answer.reason == StopReason::EndOfTurn {
+        return Ok(());
+    }
+    answer::require_text(&answer)?;
     ensure!(
-        !constrained || answer.reason == StopReason::EndOfTurn,
+        !constrained,
         "the answer was cut short after {} tokens, so it is not complete",
         answer.usage.generated_tokens
     );
@@ -65,20 +75,19 @@ pub fn run(args: Args) -> Result<()> {
 impl Args {
     fn prompt(&self) -> Result<String> {
         let mut text = match (&self.prompt, &self.file) {
-            (Some(prompt), _) => return Ok(prompt.clone()),
-            (None, Some(path)) => input::read_text(path)?,
-            (None, None) => {
-                if io::stdin().is_terminal() {
-                    eprintln!("Type the prompt, then Ctrl-D.");
-                }
-                input::read_stdin()?
-            }
+            (Some(prompt), _) if io::stdin().is_terminal() => return Ok(prompt.clone()),
+            (_, Some(path)) => input::read_text(path)?,
+            (_, None) => input::read_stdin()?,
         };
         // The newline that ends a file is not part of its text.
         if text.ends_with('\n') {
             text.pop();
         }
-        Ok(text)
+        Ok(match &self.prompt {
+            None => text,
+            Some(prompt) if text.trim().is_empty() => prompt.clone(),
+            Some(prompt) => format!("{text}\n\n{prompt}"),
+        })
     }
 
     fn grammar(&self) -> Result<Option<Grammar>> {

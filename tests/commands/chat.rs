@@ -1,8 +1,23 @@
 //! `llama-rs chat`.
 
-use crate::support::{Folder, variations};
+use std::io::{Read, Write};
+use std::process::Stdio;
+
+use llama::Model;
+use llama_testkit::{Kind, Synthetic};
+
+use crate::support::{Folder, reasoning_template, variations};
 
 const CHAT: &str = "chat model.gguf -n 8 --temp 0";
+
+/// The text of each message in the session `chat`.
+fn saved_messages(folder: &Folder) -> Vec<String> {
+    let model = Model::open(folder.path().join("model.gguf")).unwrap();
+    let mut chat = model.chat().threads(1).context_size(16).build().unwrap();
+    chat.restore(&folder.read("chat")).unwrap();
+    let messages = chat.history().iter();
+    messages.map(|message| message.content.clone()).collect()
+}
 
 #[test]
 fn a_session_goes_on_as_one_conversation() {
@@ -16,6 +31,83 @@ fn a_session_goes_on_as_one_conversation() {
         !folder
             .run(&format!("{CHAT} --session turbo4.chat"), "Three")
             .is_empty()
+    );
+}
+
+#[test]
+fn a_session_is_refused_while_another_chat_holds_it() {
+    let (folder, resume) = (Folder::new(), format!("{CHAT} --session chat"));
+    let mut command = folder.command(&resume);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut first = command.spawn().unwrap();
+    // The second answer begins after the first turn has replaced the file.
+    writeln!(first.stdin.as_ref().unwrap(), "One\nTwo").unwrap();
+    let answered = folder.run(CHAT, "One").len();
+    let stdout = first.stdout.as_mut().unwrap();
+    stdout.read_exact(&mut vec![0; answered + 1]).unwrap();
+    folder.fails(&resume, "Lost", 1, "another chat is using it");
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("chat", folder.path().join("link")).unwrap();
+        folder.fails(&format!("{CHAT} --session link"), "Lost", 1, "another chat");
+    }
+
+    first.kill().unwrap();
+    first.wait().unwrap();
+    folder.run(&resume, "Three");
+    let messages = saved_messages(&folder);
+    assert_eq!(
+        [&messages[0], &messages[messages.len() - 2]],
+        ["One", "Three"]
+    );
+    assert!(!folder.path().join("chat.llama-rs.lock").exists());
+}
+
+#[test]
+fn a_retry_that_fails_keeps_the_last_turn() {
+    let folder = Folder::new();
+    folder.write("think.jinja", reasoning_template());
+    folder.run(
+        &format!("{CHAT} --session chat"),
+        "One\nA second question\n",
+    );
+    let before = saved_messages(&folder);
+    for (options, cause) in [
+        ("--ctx 16", "do not fit"),
+        ("--ctx 48 --keep-all", "do not fit"),
+        ("--template think.jinja", "no answer"),
+    ] {
+        let arguments = format!("{CHAT} --session chat {options}");
+        folder.fails(&arguments, "/retry", 1, cause);
+        assert_eq!(saved_messages(&folder), before, "{options}");
+    }
+}
+
+#[test]
+fn a_message_with_no_answer_sets_the_status_and_the_rest_are_read() {
+    let folder = Folder::new();
+    folder.write("think.jinja", reasoning_template());
+    let arguments = format!("{CHAT} --template think.jinja --session chat");
+    folder.fails(
+        &arguments,
+        "One\nTwo\n",
+        1,
+        "2 of the messages got no answer",
+    );
+    assert_eq!(saved_messages(&folder), ["One", "", "Two", ""]);
+}
+
+#[test]
+fn a_session_goes_on_with_another_model() {
+    let folder = Folder::new();
+    let other = Synthetic::new(Kind::Llama).seed(1).file();
+    folder.write("other.gguf", std::fs::read(other).unwrap());
+    folder.run(&format!("{CHAT} --session chat"), "One");
+    let before = saved_messages(&folder);
+    folder.run("chat other.gguf -n 8 --temp 0 --session chat", "Two");
+    assert_eq!(
+        saved_messages(&folder)[..3],
+        [&before[0], &before[1], "Two"]
     );
 }
 
@@ -52,9 +144,6 @@ fn a_full_context_drops_turns_unless_told_not_to() {
 #[cfg(unix)]
 #[test]
 fn on_a_terminal_lines_are_edited_and_ctrl_c_stops_only_the_answer() {
-    use llama::Model;
-    use llama_testkit::{Kind, Synthetic};
-
     // This model never ends its turn, and what it writes waits for the terminal to be read.
     let (folder, endless) = (Folder::new(), Synthetic::new(Kind::Recurrent).file());
     folder.write("model.gguf", std::fs::read(&endless).unwrap());
@@ -75,20 +164,10 @@ fn on_a_terminal_lines_are_edited_and_ctrl_c_stops_only_the_answer() {
     terminal.send_control('d').unwrap();
     terminal.exp_eof().unwrap();
 
-    let mut chat = Model::open(&endless)
-        .unwrap()
-        .chat()
-        .threads(1)
-        .context_size(16)
-        .build()
-        .unwrap();
-    chat.restore(&folder.read("chat")).unwrap();
-    let contents: Vec<_> = chat
-        .history()
-        .iter()
-        .map(|message| message.content.as_str())
-        .collect();
+    let contents = saved_messages(&folder);
     assert!(
-        matches!(contents[..], ["Talk", first, "Again", second] if first.len().min(second.len()) >= 4)
+        matches!(&contents[..], [talk, first, again, second]
+            if [talk, again] == ["Talk", "Again"] && first.len().min(second.len()) >= 4),
+        "{contents:?}"
     );
 }

@@ -45,7 +45,7 @@ impl Folder {
         command
     }
 
-    fn output(&self, arguments: &str, input: &[u8]) -> Output {
+    pub fn output(&self, arguments: &str, input: &[u8]) -> Output {
         self.write("stdin", input);
         self.command(arguments)
             .stdin(File::open(self.0.path().join("stdin")).unwrap())
@@ -75,6 +75,15 @@ impl Folder {
             output.status
         );
     }
+}
+
+/// A template whose prompt opens the reasoning, which a synthetic model never closes.
+pub fn reasoning_template() -> String {
+    let template = include_str!("../../llama/tests/templates/tagged-json.jinja");
+    template.replace(
+        "<|im_start|>assistant\\n",
+        "<|im_start|>assistant\\n<think>\\n",
+    )
 }
 
 /// A text with a final newline, as editors on other systems save it.

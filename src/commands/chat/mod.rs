@@ -1,15 +1,18 @@
 //! `llama-rs chat`: a conversation.
 
+mod session;
 mod terminal;
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use llama::{Chat, Error, Message, Overflow, Restored, Role};
+use anyhow::{Result, ensure};
+use llama::{Chat, Error, Message, Overflow, Role, StopReason};
 
-use crate::answer;
 use crate::args::{GenerationArgs, ModelArgs};
+use crate::stderr::note;
+use crate::{answer, is_broken_pipe};
+use session::Session;
 use terminal::Interrupt;
 
 const HELP: &str = "\
@@ -32,101 +35,108 @@ pub struct Args {
     generation: GenerationArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let mut chat = args.build()?;
-    let session = args.session.as_deref();
-    if let Some(path) = session {
-        resume(&mut chat, path)
-            .with_context(|| format!("cannot use the session {}", path.display()))?;
-    }
-    let outcome = converse(&mut chat, session);
-    let saved = session.map_or(Ok(()), |path| chat.save_to(path));
-    outcome.and(saved.context("cannot save the session"))
+/// How a message fared, short of an error that ends the chat.
+#[derive(PartialEq)]
+enum Outcome {
+    Answered,
+    /// There was nothing to answer, or the person stopped the reply before its answer began.
+    Skipped,
+    /// The person has been told why there is no answer.
+    Unanswered,
 }
 
-fn converse(chat: &mut Chat, session: Option<&Path>) -> Result<()> {
+pub fn run(args: Args) -> Result<()> {
+    let session = args.session.as_deref().map(Session::open).transpose()?;
+    let mut chat = args.build()?;
+    let Some(session) = session else {
+        return converse(&mut chat, None);
+    };
+    session.resume(&mut chat)?;
+    let result = converse(&mut chat, Some(&session));
+    let saved = session.save(&mut chat);
+    match result {
+        // A closed standard output counts as success, so it must not hide a failure to save.
+        Err(error) if !is_broken_pipe(&error) => Err(error),
+        _ => saved,
+    }
+}
+
+fn converse(chat: &mut Chat, session: Option<&Session>) -> Result<()> {
     let messages = terminal::messages()?;
     // After the line editor, which installs a handler of its own.
     let interrupt = Interrupt::install()?;
+    let mut unanswered = 0;
     for line in messages {
-        let line = line?;
+        let (line, mut outcome) = (line?, Ok(Outcome::Skipped));
         match line.trim() {
             "" => continue,
             "/exit" | "/quit" => break,
-            "/help" => eprintln!("{HELP}"),
+            "/help" => note!("{HELP}"),
             "/clear" => chat.clear(),
             "/undo" => drop(undo(chat)),
-            "/retry" => {
-                if let Some(message) = undo(chat) {
-                    answer(chat, &message.content, &interrupt)?;
-                }
-            }
-            _ => answer(chat, &line, &interrupt)?,
+            "/retry" => outcome = retry(chat, &interrupt),
+            _ => outcome = send(chat, &line, &interrupt),
         }
-        // The cache may be gigabytes, so it waits for the end. A killed chat loses only time.
-        if let Some(path) = session {
-            chat.save_history_to(path)
-                .context("cannot save the session")?;
-        }
+        // The cache may be gigabytes, so it is saved only at the end.
+        session.map_or(Ok(()), |session| session.save_history(chat))?;
+        unanswered += usize::from(outcome? == Outcome::Unanswered);
     }
-    Ok(())
-}
-
-/// A system prompt from the command line replaces the saved one.
-fn resume(chat: &mut Chat, path: &Path) -> Result<()> {
-    if !path.try_exists()? || path.metadata()?.len() == 0 {
-        // A path that cannot be written should fail before anything is said.
-        return Ok(chat.save_history_to(path)?);
-    }
-    let system = chat.history().to_vec();
-    let restored = chat.restore_from(path)?;
-    if !system.is_empty() {
-        chat.history_mut()
-            .retain(|message| message.role != Role::System);
-        chat.history_mut().splice(..0, system);
-    }
-    eprintln!("Resumed {} messages.", chat.history().len());
-    if let Restored::Rebuilt { reason } = restored {
-        eprintln!("They are read again, because {reason}.");
-    }
+    ensure!(
+        unanswered == 0 || io::stdin().is_terminal(),
+        "{unanswered} of the messages got no answer"
+    );
     Ok(())
 }
 
 impl Args {
     fn build(&self) -> Result<Chat> {
+        let template = self.generation.chat.read_template()?;
         let (model, options) = self.generation.load(&self.model)?;
-        let builder = self
-            .generation
-            .chat
-            .builder(&model)?
-            .context_options(options);
+        let reply = self.generation.sampling.reply_options();
+        let builder = self.generation.chat.builder(&model, template, reply);
         let overflow = if self.keep_all {
             Overflow::Error
         } else {
             Overflow::DropOldest
         };
         Ok(builder
-            .reply_options(self.generation.sampling.reply_options())
+            .context_options(options)
             .overflow(overflow)
             .build()?)
     }
 }
 
-fn answer(chat: &mut Chat, text: &str, interrupt: &Interrupt) -> Result<()> {
-    let expected = chat.history().len() + 2;
-    match chat.send(text) {
-        Ok(reply) => interrupt.during(reply.cancel_handle(), || answer::print(reply))?,
+fn send(chat: &mut Chat, text: &str, interrupt: &Interrupt) -> Result<Outcome> {
+    let answer = match chat.send(text) {
+        Ok(reply) => interrupt.during(reply.cancel_handle(), || answer::stream(reply))?,
         Err(full @ Error::ContextFull { .. }) if io::stdin().is_terminal() => {
-            eprintln!("error: {full}; shorten the message, /clear, or start with a larger --ctx");
-            return Ok(());
+            note!("error: {full}; shorten the message, /clear, or start with a larger --ctx");
+            return Ok(Outcome::Unanswered);
         }
         Err(error) => return Err(error.into()),
     };
-    let dropped = expected - chat.history().len();
-    if dropped > 0 {
-        tracing::warn!("the context was full, so the oldest {dropped} messages were dropped");
+    Ok(match answer::require_text(&answer) {
+        Ok(()) => Outcome::Answered,
+        Err(_) if answer.reason == StopReason::Cancelled => Outcome::Skipped,
+        Err(error) => {
+            note!("error: {error}");
+            Outcome::Unanswered
+        }
+    })
+}
+
+/// Answers the last message again. Without a new answer, the history stays as it was.
+fn retry(chat: &mut Chat, interrupt: &Interrupt) -> Result<Outcome> {
+    let before = chat.history().to_vec();
+    let Some(message) = undo(chat) else {
+        note!("There is no message to answer again.");
+        return Ok(Outcome::Skipped);
+    };
+    let outcome = send(chat, &message.content, interrupt);
+    if !matches!(outcome, Ok(Outcome::Answered)) {
+        *chat.history_mut() = before;
     }
-    Ok(())
+    outcome
 }
 
 /// Removes the last turn, and returns the message that began it.

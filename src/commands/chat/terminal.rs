@@ -11,6 +11,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
 use crate::input;
+use crate::stderr::note;
 
 /// What a shell reports for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -25,7 +26,7 @@ pub fn messages() -> Result<Box<dyn Iterator<Item = Result<String>>>> {
         .behavior(Behavior::PreferTerm)
         .auto_add_history(true);
     let mut editor = DefaultEditor::with_config(config.build())?;
-    eprintln!("Ctrl-C stops an answer, Ctrl-D ends the chat, and /help lists the commands.");
+    note!("Ctrl-C stops an answer, Ctrl-D ends the chat, and /help lists the commands.");
     Ok(Box::new(std::iter::from_fn(move || {
         match editor.readline("> ") {
             Ok(line) => Some(Ok(line)),
