@@ -75,8 +75,8 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 fn start_logging(verbosity: u8) {
     let filter = Targets::new().with_default(Level::WARN);
     let filter = match verbosity {
-        // What llama.cpp logs about a failure is in the error that gets printed.
-        0 => filter.with_target("llama.cpp", LevelFilter::OFF),
+        // What these two log about a failure is in the error that gets printed.
+        0 => filter.with_targets(["llama.cpp", "hf_hub"].map(|name| (name, LevelFilter::OFF))),
         1 => filter.with_target("llama", Level::DEBUG),
         _ => filter.with_target("llama", Level::TRACE),
     };

@@ -4,6 +4,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 // The locks of `File` itself are not supported on Android.
 use fs4::FileExt;
@@ -93,8 +94,12 @@ impl PartialFile {
 
     /// Removes what killed writers left in the same folder.
     pub fn remove_abandoned(&self) {
-        let entries = self.target.parent().into_iter().flat_map(fs::read_dir);
-        for entry in entries.flatten().flatten() {
+        Self::remove_abandoned_in(self.target.parent().unwrap_or(&self.target));
+    }
+
+    /// Removes what killed writers left in `folder`.
+    pub fn remove_abandoned_in(folder: &Path) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().ends_with(SUFFIX) {
                 // One that stays only wastes space.
                 let _ = remove_if_abandoned(&entry);
@@ -131,8 +136,9 @@ impl io::Seek for PartialFile {
 
 fn remove_if_abandoned(entry: &fs::DirEntry) -> io::Result<()> {
     let metadata = entry.metadata()?;
-    // The writer of an empty file may be about to lock it.
-    if metadata.is_file() && metadata.len() > 0 {
+    // The writer of a new, empty file may be about to lock it.
+    let is_new = metadata.modified()?.elapsed().unwrap_or_default() < Duration::from_mins(1);
+    if metadata.is_file() && (metadata.len() > 0 || !is_new) {
         let file = File::options().write(true).open(entry.path())?;
         if FileExt::try_lock(&file).is_ok() {
             fs::remove_file(entry.path())?;
@@ -162,7 +168,12 @@ mod tests {
         for path in [&abandoned, &foreign] {
             fs::write(path, "data").unwrap();
         }
+        let [new, old] = ["new", "old"].map(|name| folder.path().join(format!("{name}{SUFFIX}")));
+        File::create(&new).unwrap();
+        let long_ago = std::time::SystemTime::UNIX_EPOCH;
+        File::create(&old).unwrap().set_modified(long_ago).unwrap();
         begun(&target, Readers::Usual).remove_abandoned();
+        assert!(new.exists() && !old.exists());
         assert!(live.temporary.exists() && foreign.exists() && !abandoned.exists());
     }
 

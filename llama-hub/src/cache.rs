@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use llama_gguf::PartialFile;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
-use crate::files::{has_extension, lock};
+use crate::files::{has_extension, lock, remove_where};
 use crate::import::Import;
 use crate::progress::Progress;
 
@@ -20,7 +21,12 @@ pub(crate) fn imported(
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<PathBuf> {
     let label: String = model.name().chars().take(40).collect();
-    let folder = cache.join("imports").join(format!(
+    let imports = cache.join("imports");
+    // The model whose import was killed may never be asked for again.
+    for entry in fs::read_dir(&imports).into_iter().flatten().flatten() {
+        PartialFile::remove_abandoned_in(&entry.path());
+    }
+    let folder = imports.join(format!(
         "{label}-{}",
         digest(model.origin.as_os_str().as_encoded_bytes())
     ));
@@ -60,24 +66,5 @@ fn fingerprint(model: &Import) -> Result<String> {
 }
 
 fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-/// Tidies a folder. A file that cannot be removed now, being open on Windows, only wastes space.
-pub(crate) fn remove_where(folder: &Path, unwanted: impl Fn(&Path) -> bool) {
-    for path in fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-    {
-        if unwanted(&path)
-            && let Err(error) = fs::remove_file(&path)
-        {
-            tracing::warn!("cannot remove {}: {error}", path.display());
-        }
-    }
+    hex::encode(&Sha256::digest(bytes)[..8])
 }

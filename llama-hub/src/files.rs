@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The largest text file or safetensors header. The largest real tokenizers are about 35 MB.
 pub(crate) const MAX_TEXT_BYTES: u64 = 100_000_000;
@@ -80,4 +80,20 @@ pub(crate) fn stays_inside(name: &str) -> bool {
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension()
         .is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Tidies a folder. A file that cannot be removed now, being open on Windows, only wastes space.
+pub(crate) fn remove_where(folder: &Path, unwanted: impl Fn(&Path) -> bool) {
+    for path in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
+        if unwanted(&path)
+            && let Err(error) = fs::remove_file(&path)
+        {
+            tracing::warn!("cannot remove {}: {error}", path.display());
+        }
+    }
 }

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::error::{Error, Result};
 use crate::files::{optional, read_text};
-use crate::{Error, Result};
 
 /// The folder for files that llama-rs derives and can make again, such as imported models.
 ///

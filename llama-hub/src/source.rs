@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use crate::error::{Error, Result};
 use crate::files::has_extension;
 use crate::import::CONFIG;
-use crate::{Error, Result};
 
 /// Prefixes that mark a repository whatever local files exist.
 const HUB_PREFIXES: [&str; 3] = ["hf:", "hf.co/", "https://huggingface.co/"];

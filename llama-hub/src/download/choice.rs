@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::error::{Error, Result};
 use crate::files::has_extension;
-use crate::{Error, Result};
 
 /// Tried in turn when no quantization is named. The first is llama.cpp's default too.
 const DEFAULTS: [&str; 8] = [
     "Q4_K_M", "Q4_K_S", "Q5_K_M", "Q4_0", "Q6_K", "Q8_0", "F16", "BF16",
 ];
+
+/// What llama.cpp puts before the name of a head for speculative decoding.
+const DRAFT_HEADS: [&str; 4] = ["mtp-", "eagle3-", "dflash-", "dspark-"];
 
 /// One file, or the parts `STEM-00001-of-0000N.gguf` onward.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +59,7 @@ impl<'a> GgufModel<'a> {
         }
     }
 
-    /// Vision projectors and importance matrices are GGUF files too.
+    /// Vision projectors, draft heads and importance matrices are GGUF files too.
     fn is_accessory(&self) -> bool {
         let name = self
             .stem
@@ -65,7 +68,18 @@ impl<'a> GgufModel<'a> {
             .unwrap_or_default()
             .to_ascii_lowercase();
         // "model-Q4_K_M-imatrix" is a model that was made with one.
-        name.contains("mmproj") || (name.contains("imatrix") && self.quantization().is_none())
+        name.contains("mmproj")
+            || DRAFT_HEADS.iter().any(|mark| name.starts_with(mark))
+            || (name.contains("imatrix") && self.quantization().is_none())
+    }
+
+    /// "model-eagle3-F16" is a draft head, but "Model-MTP-F16" is often a whole model with one.
+    fn may_be_draft_head(&self) -> bool {
+        let mut words = self.stem.split(['-', '_', '.', '/']);
+        words.any(|word| {
+            let is_word = |mark: &&str| mark.trim_end_matches('-').eq_ignore_ascii_case(word);
+            DRAFT_HEADS.iter().any(is_word)
+        })
     }
 
     /// Whether `name` stands whole in the file's name: `Q4_K` is not in `Q4_K_M`, nor `F16` in `BF16`.
@@ -113,15 +127,20 @@ pub(super) fn choose<'m, 'a>(
     models: &'m [GgufModel<'a>],
     variant: Option<&str>,
 ) -> Result<&'m GgufModel<'a>> {
+    // Beside a plainly named model, what may be a draft head is chosen only by its whole name.
+    let has_plain = models.iter().any(|model| !model.may_be_draft_head());
+    let is_candidate = |model: &&GgufModel| !(has_plain && model.may_be_draft_head());
+    let candidates: Vec<_> = models.iter().filter(is_candidate).collect();
     let matching = |name: &str| -> Vec<&GgufModel<'a>> {
+        let mentioning = candidates.iter().filter(|model| model.mentions(name));
         match models.iter().find(|model| model.is_called(name)) {
             Some(model) => vec![model],
-            None => models.iter().filter(|model| model.mentions(name)).collect(),
+            None => mentioning.copied().collect(),
         }
     };
     let found = match variant {
         Some(name) => matching(name),
-        None if models.len() == 1 => vec![&models[0]],
+        None if candidates.len() == 1 => candidates.clone(),
         None => DEFAULTS
             .into_iter()
             .map(matching)
@@ -140,7 +159,7 @@ pub(super) fn choose<'m, 'a>(
     let shortest_name = |model: &GgufModel<'a>| {
         model
             .quantization()
-            .filter(|name| matching(name).len() == 1)
+            .filter(|name| matching(name) == [model])
             .unwrap_or(model.stem)
             .to_owned()
     };

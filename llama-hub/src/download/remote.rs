@@ -1,123 +1,53 @@
-//! Requests to the hub, through hf-hub.
+//! The files of one commit on the hub, and their transfer into the cache.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::cell::OnceCell;
+use std::path::Path;
 
-use hf_hub::api::sync::{Api, ApiBuilder};
-use hf_hub::{Repo, RepoType};
-use serde::Deserialize;
-
+use super::blob::{Blob, PartialBlob};
+use super::client::Client;
+use super::failure::Failure;
 use super::snapshot::CachedRepository;
-use super::transfer::{Failure, Transfer, is_hash};
-use crate::files::stays_inside;
+use crate::error::{Error, Result};
+use crate::files::lock;
+use crate::import::ShardHeader;
+use crate::progress::{Progress, Stage};
 use crate::settings::Settings;
-use crate::{Error, Progress, Result, Stage, files};
-
-/// How long a cached model waits for a hub that does not answer.
-const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// The head of a repository's main branch.
-#[derive(Deserialize)]
-pub(super) struct Listing {
-    pub(super) sha: String,
-    siblings: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    rfilename: String,
-}
-
-impl Listing {
-    pub(super) fn names(&self) -> BTreeSet<String> {
-        self.siblings
-            .iter()
-            .map(|entry| entry.rfilename.clone())
-            .filter(|name| stays_inside(name))
-            .collect()
-    }
-}
-
-pub(super) enum Listed {
-    Files(Listing),
-    Unreachable(String),
-}
 
 pub(super) struct Remote<'a> {
-    api: Api,
-    transfer: Transfer,
+    settings: &'a Settings,
     cache: &'a CachedRepository,
     id: &'a str,
+    commit: &'a str,
+    /// Most runs find every file in the cache, and need none.
+    client: OnceCell<Client>,
 }
 
 impl<'a> Remote<'a> {
     pub(super) fn new(
-        settings: &Settings,
+        settings: &'a Settings,
         cache: &'a CachedRepository,
         id: &'a str,
-    ) -> Result<Self> {
-        let token = settings.token.read()?;
-        let api = ApiBuilder::from_cache(cache.cache.clone())
-            .with_endpoint(settings.endpoint.trim_end_matches('/').into())
-            .with_token(token.clone())
-            .with_user_agent("llama-rs", env!("CARGO_PKG_VERSION"))
-            .build()
-            .map_err(|error| Error::Offline {
-                repository: id.into(),
-                reason: error.to_string(),
-            })?;
-        Ok(Self {
-            api,
-            transfer: Transfer::new(token),
+        commit: &'a str,
+    ) -> Self {
+        Self {
+            settings,
             cache,
             id,
-        })
-    }
-
-    pub(super) fn list(&self) -> Result<Listed> {
-        let repository = self.id.into();
-        let request = self.api.model(self.id.into()).info_request();
-        match request.timeout(LISTING_TIMEOUT).call() {
-            Ok(response) => Ok(match response.into_json::<Listing>() {
-                Ok(listing) if is_hash(&listing.sha) => Listed::Files(listing),
-                // A captive portal answers like this.
-                _ => Listed::Unreachable("the reply was not a list of files".into()),
-            }),
-            Err(ureq::Error::Status(status @ (401 | 404), _)) => {
-                Err(Error::NoSuchRepository { repository, status })
-            }
-            Err(ureq::Error::Status(status @ 403, _)) => Err(Error::Denied { repository, status }),
-            Err(error) => Ok(Listed::Unreachable(error.to_string())),
+            commit,
+            client: OnceCell::new(),
         }
     }
 
-    /// Makes `file` present in the snapshot of the listed commit.
-    pub(super) fn fetch(
-        &self,
-        listing: &Listing,
-        file: &str,
-        progress: &mut dyn FnMut(Progress<'_>),
-    ) -> Result<()> {
-        let path = self.cache.snapshot_folder(&listing.sha).join(file);
-        if path.is_file() {
+    /// Makes `file` present in the commit's snapshot.
+    pub(super) fn fetch(&self, file: &str, progress: &mut dyn FnMut(Progress<'_>)) -> Result<()> {
+        if self.cache.snapshot_folder(self.commit).join(file).is_file() {
             return Ok(());
         }
-        let commit = Repo::with_revision(self.id.into(), RepoType::Model, listing.sha.clone());
-        let url = self.api.repo(commit).url(
-            &file
-                .replace('%', "%25")
-                .replace('#', "%23")
-                .replace('?', "%3F"),
-        );
-        let blob = self
-            .transfer
-            .describe(&url)
-            .map_err(|failure| self.explain(file, failure))?;
-        let _lock = files::lock(&self.cache.lock_path(&blob.name))?;
-        let blob_path = self.cache.blob_path(&blob.name);
+        let blob = self.describe(file)?;
+        let _lock = lock(&self.cache.lock_path(&blob.name))?;
+        let path = self.cache.blob_path(&blob.name);
         // Most commits leave the weights alone, so another snapshot may have brought the blob.
-        if !blob_path.is_file() {
-            files::create_parent(&blob_path)?;
+        if !path.is_file() {
             let mut report = |done| {
                 progress(Progress {
                     stage: Stage::Download,
@@ -126,25 +56,97 @@ impl<'a> Remote<'a> {
                     total: blob.size,
                 })
             };
-            self.transfer
-                .download(&url, &blob, &blob_path, &mut report)
-                .map_err(|failure| self.explain(file, failure))?;
+            self.download(file, &blob, &path, &mut report)
+                .map_err(self.explain(file))?;
         }
-        self.cache.link(&listing.sha, file, &blob.name)
+        self.cache.link(self.commit, file, &blob.name)
     }
 
-    fn explain(&self, file: &str, failure: Failure) -> Error {
-        let repository = self.id.into();
-        let reason = match failure {
-            Failure::Local(error) => return error,
-            Failure::Status(status @ (401 | 403)) => return Error::Denied { repository, status },
-            Failure::Status(status) => format!("HTTP {status}"),
-            Failure::Remote(reason) => reason,
-        };
-        Error::Download {
-            repository,
-            file: file.into(),
-            reason,
+    /// Reads a safetensors file's table of tensors, and none of its weights.
+    pub(super) fn shard_header(&self, file: &str) -> Result<ShardHeader> {
+        let size = self.describe(file)?.size;
+        ShardHeader::read(&Path::new(self.id).join(file), size, |length| {
+            self.read_start(file, length).map_err(self.explain(file))
+        })
+    }
+
+    fn client(&self) -> Result<&Client, Failure> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let client = Client::new(self.settings, self.id, true)?;
+        Ok(self.client.get_or_init(|| client))
+    }
+
+    fn describe(&self, file: &str) -> Result<Blob> {
+        self.client()
+            .and_then(|client| client.describe(self.commit, file))
+            .map_err(self.explain(file))
+    }
+
+    fn read_start(&self, file: &str, length: u64) -> Result<Vec<u8>, Failure> {
+        let (_, mut chunks) = self.client()?.read(self.commit, file, Some(0..length))?;
+        let mut bytes = Vec::new();
+        while (bytes.len() as u64) < length {
+            bytes.extend_from_slice(&chunks.next().unwrap_or_else(|| Err(ended_early()))?);
+        }
+        bytes.truncate(length as usize);
+        Ok(bytes)
+    }
+
+    /// Reports the bytes held so far. The caller holds the blob's lock.
+    fn download(
+        &self,
+        file: &str,
+        blob: &Blob,
+        path: &Path,
+        report: &mut dyn FnMut(u64),
+    ) -> Result<(), Failure> {
+        let client = self.client()?;
+        let mut partial = PartialBlob::open(path)?;
+        let held = partial.length();
+        if held != blob.size {
+            let rest = (1..blob.size).contains(&held).then_some(held..blob.size);
+            let resumed = rest.map(|rest| client.read(self.commit, file, Some(rest)));
+            let mut chunks = match resumed.transpose()? {
+                Some((length, chunks)) if length == Some(blob.size - held) => chunks,
+                // There is nothing to resume, or the server ignored the range.
+                other => {
+                    drop(other);
+                    partial.clear()?;
+                    client.read(self.commit, file, None)?.1
+                }
+            };
+            while partial.length() < blob.size {
+                let chunk = chunks.next().unwrap_or_else(|| Err(ended_early()));
+                let resumable = |cause| Failure::Remote(format!("{cause}; run again to resume"));
+                partial.append(&chunk.map_err(resumable)?)?;
+                if partial.length() < blob.size {
+                    report(partial.length());
+                }
+            }
+        }
+        partial.finish(blob, path)?;
+        report(blob.size);
+        Ok(())
+    }
+
+    fn explain(&self, file: &str) -> impl Fn(Failure) -> Error {
+        move |failure| match failure {
+            Failure::Local(error) => error,
+            Failure::Status(status @ (401 | 403)) => Error::Denied {
+                repository: self.id.into(),
+                status,
+            },
+            _ => Error::Download {
+                repository: self.id.into(),
+                file: file.into(),
+                reason: failure.to_string(),
+            },
         }
     }
+}
+
+fn ended_early() -> Failure {
+    Failure::Remote("the reply ended early".into())
 }

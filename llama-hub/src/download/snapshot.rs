@@ -2,12 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use hf_hub::{Cache, Repo};
+use super::blob::PARTIAL_EXTENSION;
+use crate::error::{Error, Result};
+use crate::files::{self, has_extension, remove_where};
 
-use crate::{Error, Result, files};
+/// How long an interrupted download is kept to be resumed.
+const RESUMABLE_FOR: Duration = Duration::from_hours(7 * 24);
 
 /// The files of one commit, and the folder where they are or will be.
 pub(super) struct Snapshot {
@@ -16,20 +21,17 @@ pub(super) struct Snapshot {
 }
 
 pub(super) struct CachedRepository {
-    pub(super) cache: Cache,
-    repository: Repo,
     folder: PathBuf,
+    locks: PathBuf,
 }
 
 impl CachedRepository {
     pub(super) fn new(cache: &Path, id: &str) -> Result<Self> {
         let cache = std::path::absolute(cache).map_err(Error::io(cache))?;
-        let repository = Repo::model(id.into());
-        let folder = cache.join(repository.folder_name());
+        let name = format!("models--{}", id.replace('/', "--"));
         Ok(Self {
-            cache: Cache::new(cache),
-            repository,
-            folder,
+            folder: cache.join(&name),
+            locks: cache.join(".locks").join(name),
         })
     }
 
@@ -43,11 +45,23 @@ impl CachedRepository {
 
     /// The Python client locks the same file.
     pub(super) fn lock_path(&self, blob: &str) -> PathBuf {
-        self.cache
-            .path()
-            .join(".locks")
-            .join(self.repository.folder_name())
-            .join(format!("{blob}.lock"))
+        self.locks.join(format!("{blob}.lock"))
+    }
+
+    /// Removes the partial files that nobody is writing and nobody will resume: those of a blob
+    /// that is now whole, and old ones. hf-hub before 1.0 named them `.part`.
+    pub(super) fn remove_abandoned_downloads(&self) {
+        let is_abandoned = |path: &Path| -> io::Result<bool> {
+            let blob = path.file_prefix().unwrap_or_default().to_string_lossy();
+            let is_locked = File::open(self.lock_path(&blob))
+                .is_ok_and(|lock| fs4::FileExt::try_lock(&lock).is_err());
+            let age = path.metadata()?.modified()?.elapsed().unwrap_or_default();
+            Ok(!is_locked && (age > RESUMABLE_FOR || self.blob_path(&blob).is_file()))
+        };
+        remove_where(&self.folder.join("blobs"), |path| {
+            (has_extension(path, PARTIAL_EXTENSION) || has_extension(path, "part"))
+                && is_abandoned(path).unwrap_or(false)
+        });
     }
 
     /// Makes `blob` appear as `file` in a snapshot. The caller holds the blob's lock.
@@ -88,10 +102,9 @@ impl CachedRepository {
         if self.main().as_deref() == Some(commit) {
             return Ok(());
         }
-        self.cache
-            .repo(self.repository.clone())
-            .create_ref(commit)
-            .map_err(Error::io(&self.folder))
+        let path = self.folder.join("refs/main");
+        files::create_parent(&path)?;
+        fs::write(&path, commit).map_err(Error::io(&path))
     }
 
     /// The snapshot of the main branch, then the others from the newest. A file that was fetched

@@ -11,8 +11,8 @@ use llama_gguf::FloatType;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Deserialize;
 
+use crate::error::{Error, Result};
 use crate::files::{LFS_ADVICE, LFS_POINTER, MAX_TEXT_BYTES, optional, read_json, stays_inside};
-use crate::{Error, Result};
 
 pub(crate) const SINGLE_FILE: &str = "model.safetensors";
 pub(crate) const INDEX: &str = "model.safetensors.index.json";

@@ -73,6 +73,18 @@ impl Import<'_> {
             .collect())
     }
 
+    /// Makes every check of [`write`](Self::write) that needs no weights, which may be missing.
+    /// `read_header` is asked for each shard's list of tensors, once the settings have passed.
+    pub(crate) fn check(
+        &self,
+        read_header: &mut dyn FnMut(&str) -> Result<ShardHeader>,
+    ) -> Result<()> {
+        let (model, mut header) = self.read_config()?;
+        model.write_tokenizer(&self.folder, &mut header)?;
+        self.map_tensors(&*model, read_header, &mut header)
+            .map(drop)
+    }
+
     pub(crate) fn write(
         &self,
         output: &Path,

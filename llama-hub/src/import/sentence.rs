@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::config::CONFIG;
 use super::tokenizer::TOKENIZER_CONFIG;
+use crate::error::{Error, Result};
 use crate::files::{optional, read_json, stays_inside};
-use crate::{Error, Result};
 
 pub(crate) const MODULES: &str = "modules.json";
 pub(crate) const SENTENCE_CONFIG: &str = "sentence_bert_config.json";

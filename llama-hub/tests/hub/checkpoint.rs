@@ -68,7 +68,7 @@ impl Saved {
 }
 
 impl Checkpoint {
-    fn new<const N: usize>(json: [(&str, Value); N]) -> Self {
+    pub fn new<const N: usize>(json: [(&str, Value); N]) -> Self {
         Self {
             json: json.map(|(name, value)| (name.into(), value)).into(),
             tensors: BTreeMap::new(),

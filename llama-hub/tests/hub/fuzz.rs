@@ -6,6 +6,7 @@ use llama_hub::Weights;
 use llama_testkit::fuzz::{cases, mutate_json};
 
 use crate::checkpoint::{Checkpoint, Saved};
+use crate::transformers::tiny_checkpoints;
 
 /// A few times what importing the good models takes.
 const MEMORY_CAP: u64 = 2 << 20;
@@ -39,7 +40,12 @@ fn mutated_models_are_refused_or_usable() {
         shards: 2,
         ..Checkpoint::llama_with_sentencepiece()
     };
-    let originals = [Checkpoint::llama(), sharded, Checkpoint::bert()].map(|model| model.files());
+    let originals = [Checkpoint::llama(), sharded, Checkpoint::bert()];
+    let tiny = ["qwen3", "gemma3", "xlm-roberta-reranker"].map(|name| {
+        let [_, model] = tiny_checkpoints(name);
+        model
+    });
+    let originals = Vec::from_iter(originals.iter().chain(&tiny).map(Checkpoint::files));
     let mut imported = 0;
     for seed in 0..cases {
         // An abort names no case, so `--nocapture` does.

@@ -32,6 +32,21 @@ fn a_byte_level_tokenizer_keeps_its_merges_special_tokens_and_template() {
 }
 
 #[test]
+fn a_gpt2_file_from_another_converter_decodes_text_as_it_went_in() {
+    // llama.cpp drops spaces from GPT-2's text, unless the file has this key.
+    let saved = Checkpoint::llama().save();
+    let path = saved.import(Weights::F16).unwrap();
+    let mut bytes = fs::read(&path).unwrap();
+    let key = bytes.array_windows().position(|key| key == b"clean_spaces");
+    bytes[key.unwrap()] = b'_';
+    fs::write(&path, bytes).unwrap();
+    let model = llama::Model::open(path).unwrap();
+    let text = "f(a , b) ... ok ? it 's ' so ' !";
+    let tokens = model.tokenizer().encode(text).unwrap();
+    assert_eq!(model.tokenizer().decode(&tokens).unwrap(), text);
+}
+
+#[test]
 fn a_sentencepiece_tokenizer_merges_in_order_and_falls_back_to_bytes() {
     let model = Checkpoint::llama_with_sentencepiece()
         .save()
@@ -48,6 +63,13 @@ fn bert_keeps_its_word_pieces_pooling_and_length() {
         model.tokenizer().encode("Playing CAFÉ! chess").unwrap(),
         [4, 5, 6, 7, 1]
     );
+    assert_eq!(
+        model.tokenizer().decode(&[4, 5, 7]).unwrap().trim(),
+        "playing!"
+    );
+    // Longer than the pieces in which a text is tokenized.
+    let word = format!("cafe play{}!", "ing".repeat(30_000));
+    assert_eq!(model.tokenizer().encode(&word).unwrap(), [6, 1, 7]);
     assert_eq!(model.metadata()["bert.pooling_type"], "2");
     assert_eq!(model.trained_context(), 48);
 }

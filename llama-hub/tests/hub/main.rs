@@ -4,8 +4,10 @@ mod checkpoint;
 mod download;
 mod fuzz;
 mod import;
+mod quantize;
 mod reference;
 mod server;
+mod transformers;
 
 use std::collections::BTreeMap;
 use std::fs;

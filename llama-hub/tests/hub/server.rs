@@ -1,7 +1,10 @@
 //! A mock of the hub on the loopback interface, with one repository.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
+use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
@@ -20,6 +23,8 @@ pub struct State {
     pub commit: u32,
     /// Answers every request with this status.
     pub status: Option<u16>,
+    /// Answers each of the next requests with one of these statuses, or as usual for `None`.
+    pub next_statuses: VecDeque<Option<u16>>,
     /// Refuses files to requests without this token.
     pub token: Option<&'static str>,
     /// Hangs up after this many bytes of a file.
@@ -27,36 +32,30 @@ pub struct State {
     pub corrupts: bool,
     pub ignores_ranges: bool,
     pub requests: usize,
-    /// The name and first byte of each file that was sent.
-    pub sent: Vec<(String, usize)>,
+    /// The name and the bytes of each file that was sent.
+    pub sent: Vec<(String, Range<usize>)>,
+    /// Where large files are redirected to.
+    pub storage: String,
+    pub storage_saw_token: bool,
 }
 
 pub struct Server {
     state: Arc<Mutex<State>>,
-    address: String,
+    pub address: String,
     pub caches: TempDir,
 }
 
 impl Server {
     pub fn start(files: Files) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State {
             files,
             ..State::default()
         }));
-        let (shared, origin) = (state.clone(), address.clone());
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                // A client may hang up first.
-                drop(serve(&stream, &origin, &shared));
-            }
-        });
-        let caches = tempfile::tempdir().unwrap();
+        state.lock().unwrap().storage = listen(state.clone());
         Self {
+            address: listen(state.clone()),
             state,
-            address,
-            caches,
+            caches: tempfile::tempdir().unwrap(),
         }
     }
 
@@ -65,19 +64,36 @@ impl Server {
     }
 
     pub fn hub(&self) -> Hub {
-        let hub = Hub::from_env()
-            .endpoint(&self.address)
-            .offline(false)
-            .token(None);
-        hub.download_dir(self.caches.path().join("hub"))
-            .cache_dir(self.caches.path().join("own"))
+        hub_at(&self.address, self.caches.path())
     }
 }
 
-fn serve(mut stream: &TcpStream, origin: &str, state: &Mutex<State>) -> io::Result<()> {
+pub fn hub_at(address: &str, caches: &Path) -> Hub {
+    let hub = Hub::from_env().endpoint(address).offline(false).token(None);
+    hub.download_dir(caches.join("hub"))
+        .cache_dir(caches.join("own"))
+}
+
+/// Serves on a new port, and returns its address.
+fn listen(state: Arc<Mutex<State>>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            // A client may hang up first.
+            drop(serve(&stream, &state));
+        }
+    });
+    address
+}
+
+fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-    let (status, headers, body) = state.lock().unwrap().answer(&request, origin);
+    if request.is_empty() {
+        return Ok(());
+    }
+    let (status, headers, body) = state.lock().unwrap().answer(&request);
     write!(
         stream,
         "HTTP/1.1 {status} Mock\r\nConnection: close\r\n{headers}\r\n"
@@ -85,53 +101,74 @@ fn serve(mut stream: &TcpStream, origin: &str, state: &Mutex<State>) -> io::Resu
     stream.write_all(&body)
 }
 
+/// The status, headers and body.
+type Reply = (u16, String, Vec<u8>);
+
+fn bare(status: u16) -> Reply {
+    (status, String::new(), Vec::new())
+}
+
 impl State {
-    /// The status, headers and body. Like the hub, it redirects downloads to storage.
-    fn answer(&mut self, request: &[String], origin: &str) -> (u16, String, Vec<u8>) {
+    fn answer(&mut self, request: &[String]) -> Reply {
         self.requests += 1;
-        let bare = |status| (status, String::new(), Vec::new());
         let header = |start: &str| request.iter().find_map(|line| line.strip_prefix(start));
-        let path = request[0].split(' ').nth(1).unwrap().replace("%20", " ");
+        let token = header("authorization: Bearer ");
+        let path = request[0].split([' ', '?']).nth(1).unwrap();
+        let path = path.replace("%20", " ");
         let commit = format!("{:040x}", self.commit);
-        if let Some(status) = self.status {
+        if let Some(status) = self.next_statuses.pop_front().flatten().or(self.status) {
             return bare(status);
         }
         if path == format!("/api/models/{REPOSITORY}/revision/main") {
-            let files: Vec<_> = self
-                .files
-                .keys()
-                .map(|name| json!({"rfilename": name}))
-                .collect();
-            return (
-                200,
-                String::new(),
-                json!({"sha": commit, "siblings": files}).to_string().into(),
-            );
+            let files = self.files.keys().map(|name| json!({"rfilename": name}));
+            let info = json!({"id": REPOSITORY, "sha": commit, "siblings": Vec::from_iter(files)});
+            return (200, String::new(), info.to_string().into());
         }
         if let Some(name) = path.strip_prefix(&format!("/{REPOSITORY}/resolve/{commit}/")) {
-            if self.token != header("Authorization: Bearer ") {
-                return bare(401);
-            }
-            let (hash, size) = (
-                hex::encode(Sha256::digest(&self.files[name])),
-                self.files[name].len(),
-            );
-            let name = name.replace(' ', "%20");
-            let headers = format!(
-                "Location: {origin}/storage/{name}\r\nX-Linked-Etag: \"{hash}\"\r\nX-Linked-Size: {size}\r\n"
-            );
-            return (302, headers, Vec::new());
+            return if self.token == token {
+                self.redirect(name)
+            } else {
+                bare(401)
+            };
         }
-        let Some(name) = path.strip_prefix("/storage/") else {
-            return bare(404);
+        let (name, mut headers) = match path[1..].split_once('/') {
+            Some(("small", name)) => (name, format!("ETag: W/\"{}\"\r\n", self.hash(name))),
+            Some(("storage", name)) => {
+                self.storage_saw_token |= token.is_some();
+                (name, "ETag: \"0123\"\r\n".into())
+            }
+            _ => return bare(404),
         };
-        let range = header("Range: bytes=").filter(|_| !self.ignores_ranges);
-        let start = range.map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
-        self.sent.push((name.into(), start));
-        let mut body = self.files[name][start..].to_vec();
-        let headers = format!("Content-Length: {}\r\n", body.len());
+        let range = header("range: bytes=").filter(|_| !self.ignores_ranges);
+        let bytes = range.map_or(0..self.files[name].len(), |range| {
+            let (first, last) = range.split_once('-').unwrap();
+            first.parse().unwrap()..last.parse::<usize>().unwrap() + 1
+        });
+        headers += &format!("Content-Length: {}\r\n", bytes.len());
+        if request[0].starts_with("HEAD") {
+            return (200, headers, Vec::new());
+        }
+        self.sent.push((name.into(), bytes.clone()));
+        let mut body = self.files[name][bytes].to_vec();
         body[0] ^= u8::from(self.corrupts);
         body.truncate(self.cut_after.unwrap_or(usize::MAX));
         (if range.is_some() { 206 } else { 200 }, headers, body)
+    }
+
+    /// The hub keeps small files itself. It describes a large one, and sends the client to storage.
+    fn redirect(&self, name: &str) -> Reply {
+        let path = name.replace(' ', "%20");
+        if name.ends_with(".json") {
+            return (307, format!("Location: /small/{path}\r\n"), Vec::new());
+        }
+        let (storage, hash, size) = (&self.storage, self.hash(name), self.files[name].len());
+        let headers = format!(
+            "Location: {storage}/storage/{path}\r\nX-Linked-Etag: \"{hash}\"\r\nX-Linked-Size: {size}\r\n"
+        );
+        (302, headers, Vec::new())
+    }
+
+    pub fn hash(&self, name: &str) -> String {
+        hex::encode(Sha256::digest(&self.files[name]))
     }
 }

@@ -12,7 +12,7 @@ use super::identity::Files;
 use super::{Model, file};
 use crate::cancel::Watcher;
 use crate::native::{self, Owned};
-use crate::tokenizer::accents;
+use crate::tokenizer::normalizer;
 use crate::{Cancel, Result, device};
 
 /// How to load a [`Model`].
@@ -78,7 +78,7 @@ impl ModelOptions {
         } else {
             params.devices = devices.as_mut_ptr();
         }
-        let overrides = accents::overrides();
+        let overrides = normalizer::overrides();
         params.kv_overrides = overrides.as_ptr();
         params.progress_callback = Some(report_progress);
         params.progress_callback_user_data = (&raw mut loading).cast();

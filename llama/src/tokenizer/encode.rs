@@ -6,7 +6,8 @@
 
 use llama_sys as sys;
 
-use super::{Token, Tokenizer, accents};
+use super::normalizer::Normalizer;
+use super::{Token, Tokenizer};
 use crate::error::require_fit;
 use crate::{Result, native};
 
@@ -15,6 +16,8 @@ const PIECE_BYTES: usize = 32 << 10;
 const ALWAYS_COUNTED_BYTES: usize = 256 << 10;
 const STACK_PER_BYTE: usize = 2 << 10;
 const LONGEST_SPECIAL_TOKEN: usize = 128;
+/// llama.cpp does not tell which token is the unknown one, but gives it for this noncharacter.
+const UNKNOWN_WORD: &str = "\u{10ffff}";
 
 impl Tokenizer {
     /// Tokenizes plain text. Nothing is added, and text that spells a control token stays text.
@@ -38,7 +41,7 @@ impl Tokenizer {
     pub(crate) fn encode_at_least(&self, text: &str, enough: usize) -> Result<Vec<Token>> {
         self.require_text()?;
         let mut tokens = Vec::new();
-        for piece in pieces(text) {
+        for piece in pieces(text, &self.normalizer) {
             if tokens.len() >= enough {
                 break;
             }
@@ -50,7 +53,7 @@ impl Tokenizer {
     /// Tokenizes text that carries on from that of `tokens`.
     pub(crate) fn append(&self, text: &str, special: bool, tokens: &mut Vec<Token>) -> Result<()> {
         self.require_text()?;
-        for piece in pieces(text) {
+        for piece in pieces(text, &self.normalizer) {
             match tokens.last() {
                 None => *tokens = self.tokenize(piece, special)?,
                 Some(_) => self.append_unprefixed(piece, special, tokens)?,
@@ -98,10 +101,18 @@ impl Tokenizer {
     }
 
     fn tokenize(&self, piece: &str, special: bool) -> Result<Vec<Token>> {
-        let stripped = self.strips_accents.then(|| accents::strip(piece));
-        let piece = stripped.as_deref().unwrap_or(piece);
-        native::with_stack(piece.len() * STACK_PER_BYTE, || {
-            self.tokenize_here(piece, special)
+        let piece = self.normalizer.apply(piece);
+        let parts = self.normalizer.split_at_long_words(&piece);
+        let longest = parts.iter().map(|part| part.len()).fold(0, usize::max);
+        native::with_stack(longest * STACK_PER_BYTE, || {
+            let mut tokens = Vec::new();
+            for (index, part) in parts.iter().enumerate() {
+                if index > 0 {
+                    tokens.extend(self.tokenize_here(UNKNOWN_WORD, false)?);
+                }
+                tokens.extend(self.tokenize_here(part, special)?);
+            }
+            Ok(tokens)
         })
     }
 
@@ -122,12 +133,12 @@ impl Tokenizer {
     }
 }
 
-fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+fn pieces<'t>(mut text: &'t str, normalizer: &Normalizer) -> impl Iterator<Item = &'t str> {
     std::iter::from_fn(move || {
         let length = if text.len() <= PIECE_BYTES {
             text.len()
         } else {
-            cut(text)
+            cut(text, normalizer)
         };
         let piece;
         (piece, text) = text.split_at(length);
@@ -137,7 +148,7 @@ fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
 
 /// Where to end a piece: between two words or lines, where no token spans, or else outside any
 /// special token.
-fn cut(text: &str) -> usize {
+fn cut(text: &str, normalizer: &Normalizer) -> usize {
     let bytes = &text.as_bytes()[..PIECE_BYTES];
     let last = |is_gap: fn(&[u8]) -> bool| {
         bytes
@@ -153,6 +164,10 @@ fn cut(text: &str) -> usize {
     };
     let gap = word_gap
         .map(|at| at + 1)
-        .or_else(|| line_gap().or_else(bracket).map(|at| at + 2));
-    gap.unwrap_or_else(|| text.floor_char_boundary(PIECE_BYTES - 2))
+        .or_else(|| line_gap().or_else(bracket).map(|at| at + 2))
+        .or_else(|| last(|w| w[0] > b' ' && w[1] == b' ').map(|at| at + 1));
+    gap.unwrap_or_else(|| {
+        let at = text.floor_char_boundary(PIECE_BYTES - 2);
+        at + normalizer.rest_of_word(&text[at..])
+    })
 }

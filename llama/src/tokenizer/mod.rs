@@ -1,7 +1,7 @@
 //! Text to tokens and back.
 
-pub(crate) mod accents;
 mod encode;
+pub(crate) mod normalizer;
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -11,6 +11,7 @@ use llama_sys as sys;
 
 use crate::error::require;
 use crate::{Error, Result, native};
+use normalizer::Normalizer;
 
 /// An index into a model's vocabulary. Every function that takes one checks its range.
 pub type Token = u32;
@@ -24,7 +25,7 @@ pub struct Tokenizer {
     raw: *const sys::llama_vocab,
     size: usize,
     kind: sys::llama_vocab_type,
-    strips_accents: bool,
+    normalizer: Normalizer,
     /// The tokens of a lone newline, if the tokenizer puts a space before it.
     line_start: OnceLock<Option<Vec<Token>>>,
 }
@@ -48,7 +49,7 @@ impl Tokenizer {
             raw,
             size,
             kind,
-            strips_accents: kind == sys::LLAMA_VOCAB_TYPE_WPM && accents::are_stripped(metadata),
+            normalizer: Normalizer::new(kind, metadata),
             line_start: OnceLock::new(),
         }
     }
@@ -72,7 +73,7 @@ impl Tokenizer {
             let text = native::call("decode the tokens", || {
                 sys::lrs_detokenize(self.raw, tokens.as_ptr().cast(), tokens.len())
             })?;
-            Ok(native::copy(text))
+            Ok(self.normalizer.tidy_decoded(native::copy(text)))
         }
     }
 

@@ -8,8 +8,8 @@ use llama_gguf::{Header, Token, TokenKind};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::error::{Error, Result};
 use crate::files::read_json;
-use crate::{Error, Result};
 
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 
@@ -138,6 +138,7 @@ pub(super) struct Step {
     pub(super) split: Option<bool>,
     pub(super) lowercase: Option<bool>,
     pub(super) strip_accents: Option<bool>,
+    pub(super) clean_text: Option<bool>,
     pub(super) handle_chinese_chars: Option<bool>,
     pub(super) precompiled_charsmap: Option<String>,
     pub(super) single: Vec<Piece>,

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use llama_gguf::{Header, Token, TokenKind};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 pub(crate) use file::{Algorithm, TOKENIZER};
 use file::{SPACE, Tokenizer, unsupported_steps};
 pub(crate) use special::{CHAT_TEMPLATE, GENERATION_CONFIG, SPECIAL_TOKENS, TOKENIZER_CONFIG};
@@ -174,6 +174,7 @@ fn wordpiece(
     let normalizer = match steps[..] {
         [normalizer, splitter]
             if normalizer.kind == "BertNormalizer"
+                && normalizer.clean_text != Some(false)
                 && normalizer.handle_chinese_chars != Some(false)
                 && splitter.kind == "BertPreTokenizer" =>
         {

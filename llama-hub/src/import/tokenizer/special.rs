@@ -6,9 +6,9 @@ use llama_gguf::{Header, Token};
 use serde::Deserialize;
 
 use super::file::{Piece, Tokenizer};
+use crate::error::{Error, Result};
 use crate::files::{optional, read_json, read_text};
 use crate::import::config::CONFIG;
-use crate::{Error, Result};
 
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(crate) const SPECIAL_TOKENS: &str = "special_tokens_map.json";

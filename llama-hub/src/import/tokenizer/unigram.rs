@@ -7,6 +7,8 @@ use llama_gguf::Header;
 use super::file::{Pattern, SPACE, Step, Tokenizer, unsupported_steps};
 use crate::error::{Error, Result};
 
+const LAST_WHITESPACE: char = '\u{3000}';
+
 /// Writes the scores of `rows` tokens, and how text is normalized.
 pub(super) fn write(tokenizer: &Tokenizer, rows: usize, header: &mut Header) -> Result<()> {
     if tokenizer.model.byte_fallback {
@@ -37,6 +39,16 @@ pub(super) fn write(tokenizer: &Tokenizer, rows: usize, header: &mut Header) -> 
             "normalizer and pre-tokenizer",
             &all_steps,
         ));
+    }
+
+    if steps.iter().any(|step| step.kind == "WhitespaceSplit") {
+        // SentencePiece's character map comes first, and removes a vertical tab.
+        let is_removed = |c| c == '\x0b' && all_steps[0].kind == "Precompiled";
+        let spaces = ('\0'..=LAST_WHITESPACE).filter(|&c| c.is_whitespace() && !is_removed(c));
+        header.set(
+            "tokenizer.ggml.normalizer.spaces",
+            &*String::from_iter(spaces),
+        );
     }
 
     let mut scores = tokenizer.model.vocab.scores.clone();
