@@ -1,6 +1,7 @@
 //! The settings of a context, and their limits.
 
 use std::sync::Arc;
+use std::thread;
 
 use llama_sys as sys;
 
@@ -36,15 +37,19 @@ impl Default for ContextOptions {
         Self {
             context_size: None,
             sequences: 1,
-            threads: num_cpus::get_physical()
-                .min(num_cpus::get())
-                .min(MAX_THREADS),
+            threads: default_threads(),
             micro_batch: 512,
             kv_cache: KvCache::default(),
             adapters: Vec::new(),
             watcher: Watcher::default(),
         }
     }
+}
+
+/// The physical cores, or fewer if the calling thread's affinity or a cgroup's quota allows fewer.
+fn default_threads() -> usize {
+    let allowed = thread::available_parallelism().map_or(1, usize::from);
+    num_cpus::get_physical().min(allowed).min(MAX_THREADS)
 }
 
 impl ContextOptions {
@@ -65,7 +70,8 @@ impl ContextOptions {
         self
     }
 
-    /// The CPU threads, up to 512. By default one for each physical core that the process may use.
+    /// The CPU threads, up to 512. By default one for each physical core, within the process's
+    /// affinity and CPU quota.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
         self

@@ -12,4 +12,5 @@ mod sampling;
 mod saved_chats;
 mod structured;
 mod support;
+mod threads;
 mod weights;
