@@ -21,11 +21,11 @@ pub struct KvArgs {
     /// Take the most accurate type whose cache fits in this size, such as 2GiB
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes, conflicts_with_all = ["kv", "cache_type_k", "cache_type_v"])]
     kv_budget: Option<usize>,
-    /// Read the latest N tokens exactly, or also keep f16 keys through the prompt
+    /// Keep the latest N tokens in f16 (the residual window), or also all keys during the prompt
     /// [default: 128; off for q8_0 and q4_0]
     #[arg(long, value_name = "N|prompt|off")]
     defer: Option<Defer>,
-    /// Store rows unconditioned
+    /// Quantize without calibrating each channel's mean and scale first
     #[arg(long)]
     no_calibration: bool,
     /// When to expand the cache to f16 for llama.cpp's attention [default: auto]

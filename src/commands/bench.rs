@@ -12,7 +12,7 @@ use crate::kv_args::KvArgs;
 use crate::table::{Column, TableArgs};
 
 /// The prefill at a depth is timed over this many tokens, as `llama-bench -p 512 -d N` does.
-const STRETCH: usize = 512;
+const PASS_TOKENS: usize = 512;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +51,7 @@ pub fn run(mut args: Args) -> Result<()> {
         .depth
         .iter()
         .fold(0, |deepest, &depth| depth.max(deepest))
-        .saturating_add(generated.saturating_add(1).max(STRETCH));
+        .saturating_add(generated.saturating_add(1).max(PASS_TOKENS));
     let mut table = args.output.table([
         Column("kv", "type", -16, 0),
         Column("depth", "depth", 7, 0),
@@ -71,7 +71,7 @@ pub fn run(mut args: Args) -> Result<()> {
                 .kv_cache(cache.clone()),
         )?;
         // Pages the weights in, and lets a GPU compile its kernels.
-        for count in [STRETCH, 1] {
+        for count in [PASS_TOKENS, 1] {
             feed(&mut context, count)?;
             context.clear(0)?;
         }
@@ -81,7 +81,7 @@ pub fn run(mut args: Args) -> Result<()> {
             prefill_seconds += feed(&mut context, missing)?;
             let runs = (0..args.repeats.get()).map(|_| measure(&mut context, generated));
             let runs = runs.collect::<Result<Vec<_>>>()?;
-            let at_depth = STRETCH as f64 / median(runs.iter().map(|run| run.pass));
+            let at_depth = PASS_TOKENS as f64 / median(runs.iter().map(|run| run.pass));
             let prefill = if depth == 0 {
                 at_depth
             } else {
@@ -109,7 +109,7 @@ struct Run {
     kv_bytes: usize,
 }
 
-/// Generates, and then runs a pass, each from the context's present depth.
+/// Times generation, then one prefill pass, each from the context's present depth.
 fn measure(context: &mut Context, generated: usize) -> Result<Run> {
     let depth = context.tokens(0)?.len();
     let first_token = feed(context, 1)?;
@@ -118,7 +118,7 @@ fn measure(context: &mut Context, generated: usize) -> Result<Run> {
         .sum::<Result<_>>()?;
     let kv_bytes = context.kv_bytes();
     context.truncate(0, depth)?;
-    let pass = feed(context, STRETCH)?;
+    let pass = feed(context, PASS_TOKENS)?;
     context.truncate(0, depth)?;
     Ok(Run {
         first_token,
@@ -128,7 +128,7 @@ fn measure(context: &mut Context, generated: usize) -> Result<Run> {
     })
 }
 
-/// Of at least one number.
+/// Panics if there are no numbers.
 pub(super) fn median(numbers: impl Iterator<Item = f64>) -> f64 {
     let mut numbers = Vec::from_iter(numbers);
     numbers.sort_by(f64::total_cmp);

@@ -11,7 +11,8 @@ use serde_json::json;
 use crate::kv_args::KvArgs;
 use crate::table::{Column, TableArgs};
 
-/// Few queries go round this many caches, so that none stays in the processor's cache.
+/// With few queries, runs cycle through this many KV caches, so that each is read from memory
+/// and not from the processor's cache.
 const CACHES: usize = 8;
 const MIN_RUNS: usize = 3;
 const MIN_TIME: Duration = Duration::from_millis(500);

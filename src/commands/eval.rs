@@ -40,9 +40,9 @@ struct Score {
     positions: f64,
     divergence: f64,
     same_top: f64,
-    /// The last position of a chunk has no next token to be surprised by.
+    /// The positions that have a next token, which a chunk's last does not.
     predictions: f64,
-    surprise: f64,
+    negative_log_likelihood: f64,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -70,9 +70,9 @@ pub fn run(args: Args) -> Result<()> {
             .context_size(size)
             .kv_cache(cache.clone())
     };
-    // This settles a budget, and refuses a cache that cannot run before any time is spent.
-    let settled = |cache| Ok(model.probe(&options(cache))?.kv_cache);
-    let caches = caches.iter().map(settled).collect::<Result<Vec<_>>>()?;
+    // Before any work, the probe turns a budget into a type and refuses a cache that cannot run.
+    let resolved = |cache| Ok(model.probe(&options(cache))?.kv_cache);
+    let caches = caches.iter().map(resolved).collect::<Result<Vec<_>>>()?;
     let exact = if args.kv.stock {
         KvCache::default().stock()
     } else {
@@ -110,7 +110,7 @@ pub fn run(args: Args) -> Result<()> {
         table.row([
             json!(cache.to_string()),
             json!(cache.bits(key_size, value_size)),
-            json!((score.surprise / score.predictions).exp()),
+            json!((score.negative_log_likelihood / score.predictions).exp()),
             json!(score.divergence / score.positions),
             json!(score.same_top / score.positions),
         ])?;
@@ -160,7 +160,7 @@ fn top(logs: &[f32]) -> usize {
 
 impl Score {
     fn add(&mut self, reference: &[f32], logs: &[f32], next: Option<&Token>) {
-        // A token that the reference rules out adds nothing, whatever the other side says.
+        // A token with probability 0 in the reference adds nothing to the divergence.
         let pairs = reference
             .iter()
             .zip(logs)
@@ -171,7 +171,7 @@ impl Score {
         self.same_top += f64::from(top(reference) == top(logs));
         self.positions += 1.0;
         if let Some(&next) = next {
-            self.surprise -= f64::from(logs[next as usize]);
+            self.negative_log_likelihood -= f64::from(logs[next as usize]);
             self.predictions += 1.0;
         }
     }

@@ -52,7 +52,7 @@ impl Conversation {
         self.history.push(answer.clone().into());
     }
 
-    /// The number of messages at the start that are never dropped.
+    /// The number of leading system messages, which are never dropped.
     pub(super) fn system_messages(&self) -> usize {
         self.history
             .iter()

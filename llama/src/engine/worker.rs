@@ -110,7 +110,8 @@ impl Worker {
         }
     }
 
-    /// One token for each job that is generating. Prompts share the rest, first come first served.
+    /// How many tokens each sequence adds to the next batch: one if it is generating. Prompts share
+    /// the rest of the batch, oldest first.
     fn budgets(&self) -> Vec<usize> {
         let generates = |slot: &Option<Job>| {
             slot.as_ref()
@@ -146,8 +147,8 @@ impl Worker {
             let length = self.context.sequences[sequence].len();
             match &mut self.running[sequence] {
                 Some(job) => job.generation.schedule(&mut self.batch, sequence, budget),
-                // llama.cpp makes a pass for each run of consecutive sequences. A throwaway token
-                // that fills a gap costs far less than reading the weights again.
+                // llama.cpp makes a pass for each run of consecutive sequences. A padding token
+                // in an idle sequence costs far less than reading the weights again.
                 None if length < self.context.capacity() => {
                     self.batch.push(sequence, 0, false);
                     padded.push((sequence, length));

@@ -9,7 +9,7 @@ use crate::Event;
 #[derive(Debug, Default)]
 pub(super) struct AnswerFilter {
     stops: Stops,
-    /// Off for raw text and for a GBNF answer, where every byte is meant.
+    /// Whether leading newlines are dropped. Raw text and GBNF answers keep theirs.
     trims: bool,
     /// The answer so far, up to any stop string.
     text: String,

@@ -27,7 +27,7 @@ impl ReasoningBudget {
                 "this chat template has no tags round its reasoning, which a budget needs".into(),
             ));
         };
-        // Models learn the tag at the start of a line.
+        // In their training data, models see the closing tag at the start of a line.
         let mut closing = Vec::new();
         tokenizer.append_unprefixed(&format!("\n{}", end.trim_start()), true, &mut closing)?;
         Ok(Some(Self {

@@ -18,11 +18,11 @@ use crate::{
 pub(crate) struct Generation {
     /// The prompt, then the answer so far. The sequence holds a prefix of it.
     tokens: Vec<Token>,
-    /// Whether the prompt was given as text, so that other tokens of the same text may stand for it.
+    /// Whether the prompt was given as text. Cached tokens that spell the same text are then reused.
     is_text: bool,
     /// How many of `tokens` have been put in a batch, or were cached.
     scheduled: usize,
-    /// The tokens that are left to evaluate as a prompt start here. `None` once that is done.
+    /// The index of the first token that the prefill evaluates. `None` once the prefill is done.
     prefill_from: Option<usize>,
     usage: Usage,
     max_tokens: usize,
@@ -151,7 +151,7 @@ impl Generation {
         if self.is_text {
             let (in_cache, in_prompt) =
                 prefix::same_text(self.model.tokenizer(), cached, &self.tokens);
-            // The model's own spelling may be the longer one.
+            // The cache may spell the text in more tokens than the prompt does, and so not fit.
             if in_cache + self.tokens.len() - in_prompt <= context.capacity() {
                 self.tokens
                     .splice(..in_prompt, cached[..in_cache].iter().copied());
@@ -163,7 +163,7 @@ impl Generation {
         Ok(())
     }
 
-    /// Goes on with the answer so far after another prompt.
+    /// Replaces the prompt, and keeps the answer so far after it.
     pub fn replace_prompt(
         &mut self,
         prompt: Vec<Token>,
@@ -175,7 +175,7 @@ impl Generation {
         self.resume(context, sequence)
     }
 
-    /// Tells the reader of messages that left the history, if any did.
+    /// Sends [`Event::Dropped`] if any messages left the history.
     pub fn report_dropped(&mut self, messages: Vec<Message>) {
         self.dropped_messages += messages.len();
         if !messages.is_empty() {
@@ -229,7 +229,7 @@ impl Generation {
         self.prefill_from.is_some()
     }
 
-    /// Takes note that the scheduled tokens were evaluated, and samples if they gave logits.
+    /// Records that the scheduled tokens were evaluated, and samples if they gave logits.
     pub fn advance(&mut self, logits: Option<&[f32]>) -> Result<()> {
         if let Some(from) = self.prefill_from {
             let (done, total) = (self.scheduled - from, self.tokens.len() - from);
@@ -274,7 +274,7 @@ impl Generation {
         {
             self.output.parse_next();
             self.report_output();
-            // An answer that spells the opening tag does not reason.
+            // Once the answer has begun, an opening tag is part of its text, not new reasoning.
             self.budget.take_if(|_| self.answer.has_begun());
             self.budget.iter_mut().for_each(ReasoningBudget::close);
         }

@@ -1,4 +1,4 @@
-//! Generating an answer: the parts that a chat, a bare context and the engine share.
+//! Generating an answer: the parts that a chat, a plain context and the engine share.
 
 mod answer;
 mod budget;

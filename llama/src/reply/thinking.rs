@@ -1,4 +1,5 @@
-//! Knows when the model is reasoning, where writing about a tool call must not start one.
+//! Tracks whether the model is reasoning. The budget counts tokens only there, and text that
+//! looks like a tool call does not start one.
 
 use super::stops::Stops;
 

@@ -35,13 +35,13 @@ pub struct Args {
     generation: GenerationArgs,
 }
 
-/// How a message fared, short of an error that ends the chat.
+/// The result of a message, unless an error ends the chat.
 #[derive(PartialEq)]
 enum Outcome {
     Answered,
-    /// There was nothing to answer, or the person stopped the reply before its answer began.
+    /// There was nothing to answer, or the user stopped the reply before its answer began.
     Skipped,
-    /// The person has been told why there is no answer.
+    /// The user has been told why there is no answer.
     Unanswered,
 }
 

@@ -32,7 +32,7 @@ impl Session {
 
     fn restore(&self, chat: &mut Chat) -> Result<()> {
         if !self.path.try_exists()? || self.path.metadata()?.len() == 0 {
-            // A path that cannot be written should fail before anything is said.
+            // A path that cannot be written should fail before the first message.
             return Ok(chat.save_history_to(&self.path)?);
         }
         let system = chat.history().to_vec();
@@ -100,7 +100,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // A file that stays is empty, and the next chat takes it over.
+        // If this fails, the next chat reuses the empty file.
         let _ = fs::remove_file(&self.path);
     }
 }

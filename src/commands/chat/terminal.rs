@@ -1,4 +1,4 @@
-//! The person's side of a conversation: their lines, and Ctrl-C.
+//! Reads the user's lines, and handles Ctrl-C.
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
