@@ -86,7 +86,7 @@ impl Args {
         Ok(match &self.prompt {
             None => text,
             Some(prompt) if text.trim().is_empty() => prompt.clone(),
-            Some(prompt) => format!("{text}\n\n{prompt}"),
+            Some(prompt) => format!("{}\n\n{prompt}", text.trim_end()),
         })
     }
 

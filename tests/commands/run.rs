@@ -1,5 +1,6 @@
 //! `llama-rs run`.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::Stdio;
 
@@ -37,6 +38,8 @@ fn a_piped_document_comes_before_the_question() {
     for bytes in variations("A\ndocument\n") {
         assert_eq!(folder.run(&format!("{RUN} Why?"), bytes), expected);
     }
+    let padded = folder.run(&format!("{RUN} Why?"), "A\ndocument \n\n \n");
+    assert_eq!(padded, expected);
     let alone = folder.run(&format!("{RUN} Why?"), "");
     assert_ne!(alone, expected);
     for path in ["-", "/dev/stdin"] {
@@ -130,18 +133,23 @@ fn template_variables_are_json_or_else_text() {
 fn a_closed_output_changes_no_status() {
     let folder = Folder::new();
     folder.write("think.jinja", reasoning_template());
+    folder.write("lines.txt", "A first line\nA second line\n");
     let reasons = "--template think.jinja --reasoning-budget 4 --ctx 5000 -vv";
     for (arguments, code) in [
         (format!("{RUN} Hi {reasons}"), 0),
         (format!("{RUN} Hi --json"), 0),
         ("probe model.gguf --kv f16".into(), 0),
-        ("chat model.gguf --session chat".into(), 0),
+        ("chat model.gguf -n 2 --session chat".into(), 0),
+        ("embed model.gguf --pooling mean".into(), 0),
+        ("eval model.gguf --ctx 8 --text -".into(), 0),
+        ("run --help".into(), 0),
         ("run none.gguf Hi".into(), 1),
         ("run --none".into(), 2),
     ] {
         for also_stdout in [false, true] {
             let closed = || io::pipe().unwrap().1;
             let mut command = folder.command(&arguments);
+            command.stdin(File::open(folder.path().join("lines.txt")).unwrap());
             if also_stdout {
                 command.stdout(closed());
             }
