@@ -29,13 +29,13 @@ fn attention(criterion: &mut Criterion) {
             .chain(ours)
         {
             // Made on first use, so that a filter skips the filling too.
-            let (options, mut made, mut turn) = (ContextOptions::new().kv_cache(cache), None, 0);
+            let (options, mut made, mut index) = (ContextOptions::new().kv_cache(cache), None, 0);
             group.bench_function(name, |bencher| {
                 let attention =
                     made.get_or_insert_with(|| Attention::new(shape, &options, None).unwrap());
                 bencher.iter(|| {
-                    turn += 1;
-                    attention.run(turn).unwrap();
+                    index += 1;
+                    attention.run(index).unwrap();
                 });
             });
         }

@@ -3,7 +3,7 @@
 //!
 //! A [`KvType`] names a row of the format table. For one head size it gives a [`Layout`], which
 //! places 64 cells in a tile. A [`Store`] is an array of tiles, and [`Attention`] reads stores
-//! without turning any row back into floats.
+//! without decoding any row to floats.
 //!
 //! [`Multiplication`] and [`RowOperation`] compute the rest of a layer, for `Q8_0` and `Q4_0` weights.
 
@@ -19,24 +19,26 @@ mod codec;
 mod distance;
 mod format;
 mod matmul;
+mod memory;
 mod owned;
 mod pool;
 mod scratch;
 mod simd;
 
-pub use attention::window::{ExactRows, Placement, SINKS, Window};
+pub use attention::window::{Placement, SINKS, Window};
 pub use attention::{Attention, HIDDEN, Mask, Segment};
-pub use codec::basis::Basis;
-pub use codec::rope::Turn;
+pub use codec::conditioning::Conditioning;
+pub use codec::rope::RopePair;
 pub use codec::statistics::{ChannelStatistics, Moments};
 pub use codec::store::{Rows, Store, StoreShape, StoreWriter};
 pub use distance::relative_distance;
 pub use format::code::{Code, Trellis};
 pub use format::layout::{Layout, MAX_HEAD_SIZE, Packing, Part, SLAB, TILE};
-pub use format::shader::ShaderFormat;
+pub use format::shader::{BitFields, ShaderFormat};
 pub use format::table::{KvType, ScaleRule, Side, UnknownKvType};
 pub use matmul::rowwise::{RowFunction, RowOperation, Strided};
 pub use matmul::{Encoding, Multiplication, Product, Weights};
+pub use memory::{OutOfMemory, try_collect, try_vec};
 pub use owned::OwnedStore;
 pub use pool::{PoolThread, SharedSlice};
 pub use simd::{Isa, Line};

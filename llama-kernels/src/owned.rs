@@ -2,8 +2,8 @@
 
 use crate::scratch::Lines;
 use crate::{
-    Attention, Basis, ChannelStatistics, Isa, Line, PoolThread, Rows, SharedSlice, Side, Store,
-    StoreShape, StoreWriter, Turn,
+    Attention, ChannelStatistics, Conditioning, Isa, Line, PoolThread, RopePair, Rows, SharedSlice,
+    Side, Store, StoreShape, StoreWriter,
 };
 
 /// A store in ordinary memory.
@@ -12,17 +12,17 @@ pub struct OwnedStore {
     /// Its shape.
     pub shape: StoreShape,
     /// The conditioning of each head. Set it before writing.
-    pub bases: Vec<f32>,
+    pub conditioning: Vec<f32>,
     lines: Lines,
 }
 
 impl OwnedStore {
     /// Rows of zeros, unconditioned.
     pub fn new(shape: StoreShape, streams: usize) -> Self {
-        let bases = shape.fit_bases(|_, _| None);
+        let conditioning = shape.fit_conditioning(|_, _| None);
         Self {
             lines: Lines::new(streams * shape.stream_lines()),
-            bases,
+            conditioning,
             shape,
         }
     }
@@ -37,12 +37,12 @@ impl OwnedStore {
         });
     }
 
-    /// Turns the keys of `cells`.
-    pub fn turn(&mut self, isa: Isa, threads: usize, cells: &[i64], turns: &[Turn]) {
+    /// Applies RoPE to the keys of `cells`.
+    pub fn apply_rope(&mut self, isa: Isa, threads: usize, cells: &[i64], pairs: &[RopePair]) {
         let writer = self.writer();
         // SAFETY: as in `write`.
         PoolThread::run(threads, |thread| unsafe {
-            writer.turn(isa, thread, cells, turns)
+            writer.apply_rope(isa, thread, cells, pairs)
         });
     }
 
@@ -50,7 +50,7 @@ impl OwnedStore {
         StoreWriter {
             shape: self.shape,
             lines: SharedSlice::new(&mut self.lines),
-            bases: &self.bases,
+            conditioning: &self.conditioning,
         }
     }
 
@@ -59,7 +59,7 @@ impl OwnedStore {
         Store {
             shape: self.shape,
             lines: &self.lines,
-            bases: &self.bases,
+            conditioning: &self.conditioning,
         }
     }
 
@@ -71,7 +71,7 @@ impl OwnedStore {
 
 impl StoreShape {
     /// The conditioning of every head, from what is known of each side of each head.
-    pub fn fit_bases<'a>(
+    pub fn fit_conditioning<'a>(
         &self,
         statistics: impl Fn(Side, usize) -> Option<&'a [ChannelStatistics]>,
     ) -> Vec<f32> {
@@ -80,7 +80,7 @@ impl StoreShape {
             (0..self.heads).flat_map(|head| self.layouts().map(move |layout| (head, layout)));
         sides
             .flat_map(|(head, layout)| {
-                Basis::fit(
+                Conditioning::fit(
                     layout,
                     statistics(layout.side, head).unwrap_or(&neutral[..layout.head_size]),
                 )

@@ -1,15 +1,13 @@
 //! One attention node on random rows, ready to be timed.
 
-use std::ptr;
-
-use llama_kernels::{HIDDEN, KvType, SINKS, Side, Window};
+use llama_kernels::{HIDDEN, KvType, SINKS, Side, StoreShape, Window};
 use llama_sys as sys;
 
-use crate::Result;
-use crate::backend::shader;
-use crate::cache::shape_of;
-use crate::ggml::{Executor, Graph, Memory, Tensor};
+use crate::backend::{self, Backend, cpu};
+use crate::ggml::{Device, Executor, Graph, Memory, Tensor};
 use crate::ops::{Attend, StoreTensor, Write};
+use crate::random::random;
+use crate::{Error, Result, unsupported};
 
 /// Different rows that each cache is filled from. Decoding takes as long whatever they hold.
 const DISTINCT_CELLS: usize = 256;
@@ -32,25 +30,8 @@ pub struct TrialShape {
 pub struct AttentionTrial {
     /// A graph and its output for each cache.
     graphs: Vec<(Graph, Tensor)>,
-    backend: Executor,
+    executor: Executor,
     _memory: Memory,
-}
-
-/// Roughly normal numbers: each is a sum of four bytes of a hash.
-pub(crate) fn random(count: usize, seed: u64) -> Vec<f32> {
-    let hash = |index: u64| {
-        (index ^ (index >> 15))
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            .rotate_left(29)
-    };
-    let draw = |index: usize| {
-        hash(hash(index as u64 + (seed << 40))).to_le_bytes()[..4]
-            .iter()
-            .map(|&byte| f32::from(byte) - 127.5)
-            .sum::<f32>()
-            / 147.8
-    };
-    (0..count).map(draw).collect()
 }
 
 impl AttentionTrial {
@@ -58,41 +39,47 @@ impl AttentionTrial {
     /// and a `window` of exact rows.
     ///
     /// # Safety
-    /// The device is registered, `threads` is from 1 to 512, no size is zero or large enough to
+    /// `threads` is from 1 to 512, no size is zero or large enough to
     /// overflow, `kv_heads` divides `heads`, and the blocks of stock types divide the head.
     pub unsafe fn new(
-        device: sys::ggml_backend_dev_t,
+        device: Device,
         size: TrialShape,
         types: [KvType; 2],
         window: usize,
         stock: Option<[sys::ggml_type; 2]>,
         threads: usize,
     ) -> Result<Self> {
-        // SAFETY: the caller's promise.
-        let backend = unsafe { Executor::new(device, threads) }?;
-        let mut memory = Memory::new(device, 128 * (size.caches + 1));
+        cpu::isa()?;
+        let (backend, mut memory) = (
+            backend::of(device),
+            Memory::new(device, 128 * (size.caches + 1)),
+        );
+        // SAFETY: the caller's promise. The memory has room to spare, and the result keeps it.
+        let (executor, tensors) = unsafe { (Executor::new(device, threads)?, memory.graph()) };
         let window = (window > 0 && stock.is_none()).then(|| Window::new(window, 0, size.cells));
-        let inputs = Inputs::new(&memory, size, window.as_ref());
+        let window = window.transpose()?;
+        let inputs = Inputs::new(tensors, size, window.as_ref());
 
-        let (mut fills, mut graphs, mut bases) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut fills, mut graphs, mut conditioning) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..size.caches {
-            let (fill, graph) = (memory.small_graph(), memory.small_graph());
+            let (fill, graph) = (tensors.sibling(), tensors.sibling());
             let output = match stock {
                 // SAFETY: the caller's promise.
                 Some(types) => unsafe { inputs.stock(size, types, fill, graph) },
-                None => inputs.ours(&memory, size, types, [fill, graph], &mut bases)?,
+                None => inputs.ours(backend, size, types, [fill, graph], &mut conditioning)?,
             };
             fills.push(fill);
             graphs.push((graph, graph.schedule(output)));
         }
-        // SAFETY: the device is registered, and the node is alive.
-        if !unsafe { sys::ggml_backend_dev_supports_op(device, graphs[0].1.viewed().as_ptr()) } {
-            // SAFETY: as above.
-            let reason = unsafe { shader::obstacle(device, graphs[0].1.viewed()) };
-            return Err(reason.unwrap_or_else(|| "the device has no kernel for this".into()));
+        let node = graphs[0].1.viewed();
+        if !device.supports(node) {
+            let reason = backend.fallback_reason(device, node);
+            return Err(Error::Unsupported(
+                reason.unwrap_or("the device has no kernel for this".into()),
+            ));
         }
         memory.allocate(false)?;
-        bases
+        conditioning
             .iter()
             .try_for_each(|(tensor, floats)| tensor.write(0, floats))?;
         inputs.fill(size, window.as_ref())?;
@@ -100,20 +87,20 @@ impl AttentionTrial {
             inputs
                 .cells
                 .write(0, &(first..).take(DISTINCT_CELLS).collect::<Vec<_>>())?;
-            fills.iter().try_for_each(|&fill| backend.run(fill))?;
+            fills.iter().try_for_each(|&fill| executor.run(fill))?;
             // The window is written with the first cells only.
             inputs.slots.write(0, &[-1i64; DISTINCT_CELLS])?;
         }
         Ok(Self {
             graphs,
-            backend,
+            executor,
             _memory: memory,
         })
     }
 
-    /// Attends to cache number `turn`, counting round.
-    pub fn run(&mut self, turn: usize) -> Result<()> {
-        self.backend.run(self.graphs[turn % self.graphs.len()].0)
+    /// Attends to cache number `index`, counting round.
+    pub fn run(&mut self, index: usize) -> Result<()> {
+        self.executor.run(self.graphs[index % self.graphs.len()].0)
     }
 
     /// What the first cache last gave.
@@ -130,27 +117,27 @@ struct Inputs {
     cells: Tensor,
     slots: Tensor,
     mask: Tensor,
-    copies_mask: Option<Tensor>,
+    window_mask: Option<Tensor>,
 }
 
 impl Inputs {
-    fn new(memory: &Memory, size: TrialShape, window: Option<&Window>) -> Self {
-        let mask = |cells| memory.tensor(sys::GGML_TYPE_F16, [cells, size.queries, 1, 1]);
+    fn new(graph: Graph, size: TrialShape, window: Option<&Window>) -> Self {
+        let mask = |cells| graph.tensor(sys::GGML_TYPE_F16, [cells, size.queries, 1, 1]);
         Self {
-            queries: memory.tensor(
+            queries: graph.tensor(
                 sys::GGML_TYPE_F32,
                 [size.head_size, size.heads, size.queries, 1],
             ),
             rows: Side::BOTH.map(|_| {
-                memory.tensor(
+                graph.tensor(
                     sys::GGML_TYPE_F32,
                     [size.head_size, size.kv_heads, DISTINCT_CELLS, 1],
                 )
             }),
-            cells: memory.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS, 1, 1, 1]),
-            slots: memory.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS, 1, 1, 1]),
+            cells: graph.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS, 1, 1, 1]),
+            slots: graph.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS, 1, 1, 1]),
             mask: mask(size.cells),
-            copies_mask: window.map(|window| mask(window.cells.len())),
+            window_mask: window.map(|window| mask(window.cells.len())),
         }
     }
 
@@ -159,7 +146,7 @@ impl Inputs {
         for (seed, tensor) in (0..).zip([self.queries, self.rows[0], self.rows[1]]) {
             tensor.write(0, &random(tensor.size().iter().product(), seed))?;
         }
-        let Some((window, copies_mask)) = window.zip(self.copies_mask) else {
+        let Some((window, window_mask)) = window.zip(self.window_mask) else {
             return Ok(());
         };
         let exact = (SINKS + window.span()).min(DISTINCT_CELLS);
@@ -173,8 +160,8 @@ impl Inputs {
         (0..size.queries).try_for_each(|query| {
             self.mask
                 .write(query * self.mask.raw().nb[1], &hidden(exact))?;
-            copies_mask.write(
-                query * copies_mask.raw().nb[1] + exact * size_of::<u16>(),
+            window_mask.write(
+                query * window_mask.raw().nb[1] + exact * size_of::<u16>(),
                 &hidden(window.cells.len() - exact),
             )
         })
@@ -182,37 +169,27 @@ impl Inputs {
 
     fn ours(
         &self,
-        memory: &Memory,
+        backend: &'static dyn Backend,
         size: TrialShape,
         types: [KvType; 2],
         [fill, graph]: [Graph; 2],
-        all_bases: &mut Vec<(Tensor, Vec<f32>)>,
+        all_conditioning: &mut Vec<(Tensor, Vec<f32>)>,
     ) -> Result<Tensor> {
-        let (key_size, value_size, device) = (size.head_size, size.head_size, ptr::null_mut());
-        let layer = sys::lrs_kv_layer {
-            number: 0,
-            source: 0,
-            heads: size.heads,
-            kv_heads: size.kv_heads,
-            key_size,
-            value_size,
-            device,
-        };
-        let shape = shape_of(&layer, types, size.cells)
-            .ok_or("the head size is not a multiple of 16 up to 512")?;
-        let bases = memory.tensor(
+        let shape = StoreShape::new(types, [size.head_size; 2], size.kv_heads, size.cells)
+            .ok_or_else(|| unsupported!("the head size is not a multiple of 16 up to 512"))?;
+        let conditioning = graph.tensor(
             sys::GGML_TYPE_F32,
-            [shape.basis_floats(), shape.heads, 1, 1],
+            [shape.conditioning_floats(), shape.heads, 1, 1],
         );
-        all_bases.push((bases, shape.fit_bases(|_, _| None)));
+        all_conditioning.push((conditioning, shape.fit_conditioning(|_, _| None)));
         let filled = |shape, cells| -> StoreTensor {
-            let store = memory.store(shape, 1);
+            let store = StoreTensor::new(graph, shape, 1);
             let write = Write {
                 shape,
                 store: Some(store.tensor),
                 rows: self.rows.map(Some),
                 cells,
-                bases: Some(bases),
+                conditioning: Some(conditioning),
                 after: None,
             };
             fill.schedule(write.build(fill, 1));
@@ -222,21 +199,21 @@ impl Inputs {
             queries: self.queries,
             cache: filled(shape, self.cells),
             mask: self.mask,
-            bases: Some(bases),
+            conditioning: Some(conditioning),
             sinks: None,
             window: self
-                .copies_mask
+                .window_mask
                 .map(|mask| filled(shape.exact().with_cells(mask.size()[0]), self.slots)),
-            fresh: None,
-            own_rows: None,
-            copies_mask: self.copies_mask,
+            batch_kv: None,
+            current_kv: None,
+            window_mask: self.window_mask,
             prompt_keys: None,
             first_stream: 0,
             scale: (size.head_size as f32).sqrt().recip(),
             softcap: 0.0,
             max_bias: 0.0,
         };
-        Ok(attend.output(graph, attend.build(graph)))
+        Ok(attend.output(graph, backend.attend(graph, &attend)))
     }
 
     /// The nodes of llama.cpp's own cache, in which a cell holds all its heads together.
@@ -250,10 +227,10 @@ impl Inputs {
         let [head_size, kv_heads, cells] =
             [size.head_size, size.kv_heads, size.cells].map(|size| size as i64);
         // SAFETY: the shapes agree.
-        graph.make(|context| unsafe {
-            let by_head = |tensor| sys::ggml_permute(context, tensor, 0, 2, 1, 3);
-            let [keys, values] =
-                [0, 1].map(|side| {
+        unsafe {
+            graph.make(|context| {
+                let by_head = |tensor| sys::ggml_permute(context, tensor, 0, 2, 1, 3);
+                let [keys, values] = [0, 1].map(|side| {
                     let cache =
                         sys::ggml_new_tensor_2d(context, types[side], head_size * kv_heads, cells);
                     let rows = sys::ggml_reshape_2d(
@@ -269,19 +246,20 @@ impl Inputs {
                         context, cache, head_size, kv_heads, cells,
                     ))
                 });
-            let scale = (head_size as f32).sqrt().recip();
-            let node = sys::ggml_flash_attn_ext(
-                context,
-                by_head(self.queries.as_ptr()),
-                keys,
-                values,
-                self.mask.as_ptr(),
-                scale,
-                0.0,
-                0.0,
-            );
-            sys::ggml_prec_set_acc(node, sys::GGML_PREC_F32);
-            node
-        })
+                let scale = (head_size as f32).sqrt().recip();
+                let node = sys::ggml_flash_attn_ext(
+                    context,
+                    by_head(self.queries.as_ptr()),
+                    keys,
+                    values,
+                    self.mask.as_ptr(),
+                    scale,
+                    0.0,
+                    0.0,
+                );
+                sys::ggml_prec_set_acc(node, sys::GGML_PREC_F32);
+                node
+            })
+        }
     }
 }

@@ -9,7 +9,7 @@
 #include "segment.glsl"
 #include "rows.glsl"
 
-layout(constant_id = 37) const int TILES = 1;
+layout(constant_id = OWN_CONSTANTS + 10) const int TILES = 1;
 
 layout(binding = 5) readonly buffer Mask { uint mask[]; };
 layout(binding = 6) writeonly buffer Scratch { float scratch[]; };
@@ -18,13 +18,14 @@ const int CELLS = TILES * TILE;
 // Sixteen threads take a slice of the slabs of a tile's keys.
 const int SLICES = THREADS / (16 * TILES);
 // A thread takes four values of a piece of a tile's cells. This many pieces go at once.
-const int COLUMNS = VALUE_SIZE / 4, TEAMS = THREADS / COLUMNS;
+// A lane set has a thread for each four values of a row.
+const int COLUMNS = VALUE_SIZE / 4, LANE_SETS = THREADS / COLUMNS;
 const int OWN_CELLS = CEILING(CELLS, THREADS);
 // Weights reach two to this power, which keeps the small ones clear of underflow in a half.
 const float WEIGHT_BITS = 7.0;
 
 #define Row vec4
-// First the queries, then the scores of each slice, and at last the sums of each team.
+// First the queries, then the scores of each slice, and at last the sums of each lane set.
 shared vec4 row[LARGER(KEY_WIDTH, 4 * THREADS * QUADS)];
 #include "rotation.glsl"
 #include "query.glsl"
@@ -46,7 +47,7 @@ vec4 products[QUADS * 4];
 float largest_scales[OWN_CELLS];
 
 void prepare_queries(int quad) {
-    offsets[quad] = turn_queries(query_starts(quad));
+    offsets[quad] = rotate_queries(query_starts(quad));
     FOR_FOUR(i) { slopes[quad][i] = slope_of(head_of(quad, i)); }
     factors[quad] = vec4(1.0);
     if (is_coded(KEYS) && is_coded(VALUES)) {
@@ -243,9 +244,9 @@ void add_halves(int tile, int first_weight, int first, int column) {
 }
 
 void add_values(int first_tile, uint seen) {
-    int team = int(uint(thread) / uint(COLUMNS)), column = int(uint(thread) % uint(COLUMNS));
+    int lane_set = int(uint(thread) / uint(COLUMNS)), column = int(uint(thread) % uint(COLUMNS));
     int piece_bits = is_coded(VALUES) ? 1 : 2, items = TILES << piece_bits;
-    [[dont_unroll]] for (int item = team < TEAMS ? team : items; item < items; item += TEAMS) {
+    [[dont_unroll]] for (int item = lane_set < LANE_SETS ? lane_set : items; item < items; item += LANE_SETS) {
         int own_tile = item >> piece_bits, tile = tile_line(VALUES, stream, kv_head, first_tile + own_tile);
         if ((seen >> own_tile & 1u) == 0u) {
             continue;
@@ -268,8 +269,8 @@ void store_partials(int quad, bool saw_any) {
     [[dont_unroll]] for (int at = thread; at < VALUE_SIZE; at += THREADS) {
         vec4 sum = vec4(0.0);
         if (saw_any) {
-            [[unroll]] for (int team = 0; team < TEAMS; team++) {
-                sum += row[quad * THREADS * 4 + team * VALUE_SIZE + at];
+            [[unroll]] for (int lane_set = 0; lane_set < LANE_SETS; lane_set++) {
+                sum += row[quad * THREADS * 4 + lane_set * VALUE_SIZE + at];
             }
         }
         FOR_FOUR(i) if (is_row(quad, i)) {
@@ -289,7 +290,7 @@ void main() {
     }
     barrier();
     if (is_coded(KEYS)) {
-        load_basis(KEYS, kv_head);
+        load_conditioning(KEYS, kv_head);
     }
     FOR_QUADS {
         references[quad] = vec4(NO_SCORE);

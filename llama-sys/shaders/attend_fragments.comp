@@ -33,7 +33,7 @@ layout(binding = 2) readonly buffer ValueScales { uint value_scales[]; };
 layout(binding = 5) readonly buffer Mask { uint mask[]; };
 layout(binding = 6) writeonly buffer Scratch { float scratch[]; };
 
-const int MOST_SLABS = 8, SUBGROUPS = THREADS / 32;
+const int SUBGROUPS = THREADS / 32;
 
 shared vec4 offset_terms[MOST_SLABS * SLAB / 32];
 // The references of each subgroup, and then its totals.
@@ -188,7 +188,7 @@ void rescale(float higher[QUADS]) {
 
 #define FOR_OTHER_PAIRS [[unroll]] for (uint distance = 4u; distance < 32u; distance *= 2u)
 
-// Turns scores into weights, times the scales of the values.
+// Converts scores into weights, times the scales of the values.
 void weigh() {
     float higher[QUADS];
     FOR_QUADS {
@@ -223,7 +223,7 @@ float one_of(vec4 four, int i) { return (i & 2) == 0 ? ((i & 1) == 0 ? four.x : 
 uint query_word(int at) { return packHalf2x16(vec2(clamp(row[at][pair >> 1], -LARGEST_HALF, LARGEST_HALF), 0.0)) << 16 * (pair & 1); }
 
 void prepare_queries(int quad) {
-    offsets[quad] = one_of(turn_queries(query_starts(quad)), quarter);
+    offsets[quad] = one_of(rotate_queries(query_starts(quad)), quarter);
     EACH_SLAB(KEYS, FOR_TWO(bytes) {
         int at = slab * SLAB + 4 * quarter + 2 * bytes;
         columns[2 * (quad * MOST_SLABS + slab) + bytes] = right_of(four_halves(uvec2(query_word(at), query_word(at + 1))));
@@ -307,7 +307,7 @@ void main() {
     quarter = int(gl_SubgroupInvocationID & 3u);
     int begin = int(gl_WorkGroupID.y) * arguments.split_tiles, end = min(begin + arguments.split_tiles, arguments.tiles);
     FOR_QUADS { mask_firsts[quad] = (mask_row(stream, token_of(quad, quarter)) >> 1) + pair; }
-    load_basis(KEYS, kv_head);
+    load_conditioning(KEYS, kv_head);
     load_mask_and_keys(min(begin + subgroup, end - 1));
     fill_lookups();
     EACH_QUAD(prepare_queries(quad))

@@ -15,10 +15,10 @@
 #include "squares.glsl"
 #include "summary.glsl"
 
-layout(constant_id = 27) const int SUBGROUPS = 4;
-layout(constant_id = 28) const int M = 16;
-layout(constant_id = 29) const int N = 16;
-layout(constant_id = 30) const int K = 16;
+layout(constant_id = OWN_CONSTANTS) const int SUBGROUPS = 4;
+layout(constant_id = OWN_CONSTANTS + 1) const int M = 16;
+layout(constant_id = OWN_CONSTANTS + 2) const int N = 16;
+layout(constant_id = OWN_CONSTANTS + 3) const int K = 16;
 
 // Views of scratch. Drivers index a buffer more slowly once matrices are loaded from it.
 layout(binding = 1) readonly buffer Unpacked { uvec4 unpacked[]; };
@@ -79,9 +79,9 @@ const int SECTORS = 4 * (KEY_WIDTH + VALUE_SIZE), TOUCHES = CEILING(SECTORS, THR
 uint touched[TOUCHES], touched_before;
 
 void prefetch(int tile) {
-    FOR_EACH(turn, TOUCHES) {
-        touched_before ^= touched[turn];
-        touched[turn] = unpacked_words[16 * tile + 8 * min(turn * THREADS + thread, SECTORS - 1)];
+    FOR_EACH(round, TOUCHES) {
+        touched_before ^= touched[round];
+        touched[round] = unpacked_words[16 * tile + 8 * min(round * THREADS + thread, SECTORS - 1)];
     }
 }
 
@@ -133,8 +133,8 @@ void cap() {
 }
 
 void add_mask(int tile) {
-    FOR_EACH(turn, M * TILE / 8 / LANES) {
-        int item = turn * LANES + lane, row = item >> 3;
+    FOR_EACH(round, M * TILE / 8 / LANES) {
+        int item = round * LANES + lane, row = item >> 3;
         desks[desk + row * DESK_STRIDE + (item & 7)] = eight_entries(stream, block * M + row, tile, item & 7);
     }
     subgroup_barrier();

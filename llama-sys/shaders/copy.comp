@@ -6,7 +6,7 @@
 #include "format.glsl"
 #include "written.glsl"
 
-layout(constant_id = 28) const int TOKENS = 16;
+layout(constant_id = OWN_CONSTANTS + 1) const int TOKENS = 16;
 
 void copy(int side, int head) {
     [[unroll]] for (int first = 0; first < TOKENS * size_of(side); first += THREADS) {

@@ -5,8 +5,8 @@
 #include "format.glsl"
 #include "tile.glsl"
 
-layout(constant_id = 27) const int SIDE = 0;
-layout(constant_id = 28) const int TO_HALVES = 0;
+layout(constant_id = OWN_CONSTANTS) const int SIDE = 0;
+layout(constant_id = OWN_CONSTANTS + 1) const int TO_HALVES = 0;
 
 layout(push_constant) uniform Arguments {
     int rows, heads, tiles, tile_lines, key_lines;
@@ -51,7 +51,7 @@ void main() {
         }
     }
     if (is_coded(SIDE)) {
-        load_basis(SIDE, head);
+        load_conditioning(SIDE, head);
         FOR_OWN(width_of(SIDE)) { row[at] = held[own]; }
         restore(SIDE, 1.0);
     }

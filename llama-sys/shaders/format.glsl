@@ -5,50 +5,23 @@
 
 #extension GL_EXT_control_flow_attributes : require
 
+#include "constants.glsl"
+
 layout(local_size_x_id = 0) in;
 const int THREADS = int(gl_WorkGroupSize.x);
 #define thread int(gl_LocalInvocationID.x)
-
-layout(constant_id = 1) const int KEY_SIZE = 16;
-layout(constant_id = 2) const int KEY_SLABS = 1;
-layout(constant_id = 3) const int KEY_BLOCKS = 1;
-layout(constant_id = 4) const int KEY_BLOCK_STARTS = 1;
-layout(constant_id = 5) const int KEY_SCALES_LINE = 0;
-layout(constant_id = 6) const int KEY_SCALE_RULE = 0;
-layout(constant_id = 7) const int KEY_ROUNDS = 0;
-layout(constant_id = 8) const int KEY_STAGES = 0;
-layout(constant_id = 9) const int KEY_TABLE = 0;
-layout(constant_id = 10) const int KEY_PART_0 = 0;
-layout(constant_id = 11) const int KEY_PART_1 = 0;
-layout(constant_id = 12) const int KEY_PART_2 = 0;
-layout(constant_id = 13) const int KEY_PART_3 = 0;
-
-layout(constant_id = 14) const int VALUE_SIZE = 16;
-layout(constant_id = 15) const int VALUE_SLABS = 1;
-layout(constant_id = 16) const int VALUE_BLOCKS = 1;
-layout(constant_id = 17) const int VALUE_BLOCK_STARTS = 1;
-layout(constant_id = 18) const int VALUE_SCALES_LINE = 0;
-layout(constant_id = 19) const int VALUE_SCALE_RULE = 0;
-layout(constant_id = 20) const int VALUE_ROUNDS = 0;
-layout(constant_id = 21) const int VALUE_STAGES = 0;
-layout(constant_id = 22) const int VALUE_TABLE = 0;
-layout(constant_id = 23) const int VALUE_PART_0 = 0;
-layout(constant_id = 24) const int VALUE_PART_1 = 0;
-layout(constant_id = 25) const int VALUE_PART_2 = 0;
-layout(constant_id = 26) const int VALUE_PART_3 = 0;
-// A kernel's own constants start at 27.
 
 layout(binding = 0) readonly buffer Tables { uint tables[]; };
 
 #define FOR_EACH(name, count) [[unroll]] for (int name = 0; name < (count); name++)
 
+// One of the bit fields that constants.glsl places.
+#define FIELD(word, name) (int(word) >> name##_SHIFT & name##_MASK)
+
 // Forms that are allowed in the length of an array.
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define CEILING(a, b) (((a) + (b) - 1) / (b))
 
-const int KEYS = 0, VALUES = 1;
-const int TILE = 64, SLAB = 16, PARTS = 4;
-const int LARGEST = 0, CLOSEST = 1, LENGTH = 2, UNBIASED = 3;
 const float LARGEST_HALF = 65504.0;
 
 const int KEY_WIDTH = KEY_SLABS * SLAB;
@@ -73,13 +46,10 @@ struct Part {
     int code;
 };
 
-// A code is 32 levels in standard deviations, then these words.
-const int CODE_WEIGHT = 32, CODE_LAST = 33, CODE_BEFORE_LAST = 34, CODE_WORDS = 35;
-
 Part part_of(int side, int part) {
     int word = part == 0 ? OF_SIDE(PART_0) : part == 1 ? OF_SIDE(PART_1) : part == 2 ? OF_SIDE(PART_2) : OF_SIDE(PART_3);
-    return Part(word & 127, word >> 7 & 127, word >> 14 & 15, (word >> 18 & 1) != 0, word >> 19,
-                OF_SIDE(TABLE) + part * CODE_WORDS);
+    return Part(FIELD(word, PART_FIRST_SLAB), FIELD(word, PART_END_SLAB), FIELD(word, PART_BITS), FIELD(word, PART_TRELLIS) != 0,
+                FIELD(word, PART_FIRST_LINE), OF_SIDE(TABLE) + part * CODE_WORDS);
 }
 
 // Drivers do not unroll a loop over a large body, and a part's fields must be constants in it.
@@ -110,10 +80,10 @@ int slab_line(Part part, int slab) { return part.first_line + (slab - part.first
 uint plane_mask(int width) { return ((1u << width) - 1u) * 0x01010101u; }
 
 // A trellis gives each symbol of up to three bits a nibble, in the words `last` and `before_last`.
-uint trellis_turn(uint nibbles, uint symbol) { return nibbles >> (4u * symbol) & 15u; }
+uint trellis_flip(uint nibbles, uint symbol) { return nibbles >> (4u * symbol) & 15u; }
 
 // Grids are at most 65535 along each axis, so a long one takes two.
 int long_index() { return int(gl_WorkGroupID.z * gl_NumWorkGroups.y + gl_WorkGroupID.y); }
 
-// Also turns a NaN into a number.
+// Also makes a NaN a number.
 float limited(float x, float limit) { return abs(x) <= limit ? x : x < 0.0 ? -limit : limit; }

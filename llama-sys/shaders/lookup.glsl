@@ -1,19 +1,19 @@
-// Turns words of level numbers into levels, through tables in shared memory. The includer defines
+// Converts words of level numbers into levels, through tables in shared memory. The includer defines
 // `real`, `real2`, `real4` and COPIES. With BY_PLANE, a pair is numbered by the low bits of both
 // numbers and then their top bits, as they are stored.
 //
 // Shared memory's bandwidth limits attention, so one read may give the levels of two numbers. With
 // a copy of each entry for each bank, threads never wait for one another.
 
-layout(constant_id = 27) const int LOOKUP_ENTRIES = 1;
-layout(constant_id = 28) const int KEY_LOOKUP_0 = 0;
-layout(constant_id = 29) const int KEY_LOOKUP_1 = 0;
-layout(constant_id = 30) const int KEY_LOOKUP_2 = 0;
-layout(constant_id = 31) const int KEY_LOOKUP_3 = 0;
-layout(constant_id = 32) const int VALUE_LOOKUP_0 = 0;
-layout(constant_id = 33) const int VALUE_LOOKUP_1 = 0;
-layout(constant_id = 34) const int VALUE_LOOKUP_2 = 0;
-layout(constant_id = 35) const int VALUE_LOOKUP_3 = 0;
+layout(constant_id = OWN_CONSTANTS) const int LOOKUP_ENTRIES = 1;
+layout(constant_id = OWN_CONSTANTS + 1) const int KEY_LOOKUP_0 = 0;
+layout(constant_id = OWN_CONSTANTS + 2) const int KEY_LOOKUP_1 = 0;
+layout(constant_id = OWN_CONSTANTS + 3) const int KEY_LOOKUP_2 = 0;
+layout(constant_id = OWN_CONSTANTS + 4) const int KEY_LOOKUP_3 = 0;
+layout(constant_id = OWN_CONSTANTS + 5) const int VALUE_LOOKUP_0 = 0;
+layout(constant_id = OWN_CONSTANTS + 6) const int VALUE_LOOKUP_1 = 0;
+layout(constant_id = OWN_CONSTANTS + 7) const int VALUE_LOOKUP_2 = 0;
+layout(constant_id = OWN_CONSTANTS + 8) const int VALUE_LOOKUP_3 = 0;
 
 shared real2 lookup_entries[LOOKUP_ENTRIES * COPIES];
 
@@ -27,7 +27,7 @@ struct Lookup {
 
 Lookup lookup_of(int side, int part) {
     int word = part == 0 ? OF_SIDE(LOOKUP_0) : part == 1 ? OF_SIDE(LOOKUP_1) : part == 2 ? OF_SIDE(LOOKUP_2) : OF_SIDE(LOOKUP_3);
-    return Lookup(word & 0xffff, (word >> 16 & 1) != 0, (word >> 17 & 1) != 0, word >> 18);
+    return Lookup(FIELD(word, LOOKUP_FIRST), FIELD(word, LOOKUP_PAIRS) != 0, FIELD(word, LOOKUP_FILLS) != 0, FIELD(word, LOOKUP_BITS));
 }
 
 // Keeps the table, and the place of its code, if it holds the entry or comes before it.

@@ -1,5 +1,5 @@
 #version 450
-// Turns the queries of four tokens of one head for `attend_matrix.comp`, and stores them as halves.
+// Rotates the queries of four tokens of one head for `attend_matrix.comp`, and stores them as halves.
 
 #include "format.glsl"
 #include "reduce.glsl"
@@ -15,13 +15,13 @@ shared vec4 row[KEY_WIDTH];
 void main() {
     int head = int(gl_WorkGroupID.x), first_token = 4 * int(gl_WorkGroupID.y), stream = int(gl_WorkGroupID.z);
     if (is_coded(KEYS)) {
-        load_basis(KEYS, head / group_size());
+        load_conditioning(KEYS, head / group_size());
     }
     ivec4 firsts;
     [[unroll]] for (int i = 0; i < 4; i++) {
         firsts[i] = query_row(stream, head, min(first_token + i, arguments.tokens - 1));
     }
-    vec4 offsets = turn_queries(firsts);
+    vec4 offsets = rotate_queries(firsts);
 
     int first_row = scratch_row(stream, head, first_token);
     for (int pair = thread; pair < KEY_WIDTH / 2; pair += THREADS) {

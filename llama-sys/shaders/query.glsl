@@ -3,8 +3,8 @@
 layout(binding = 4) readonly buffer Queries { float queries[]; };
 
 // Leaves the queries that start at `firsts` in `row`. A score is their product with a key's scaled
-// levels, plus the offset that is returned. The basis must be loaded.
-vec4 turn_queries(ivec4 firsts) {
+// levels, plus the offset that is returned. The conditioning must be loaded.
+vec4 rotate_queries(ivec4 firsts) {
     FOR_OWN(KEY_SIZE) {
         vec4 query = vec4(queries[firsts.x + at], queries[firsts.y + at], queries[firsts.z + at], queries[firsts.w + at]);
         row[at] = query * (arguments.scale * LOG2_E);

@@ -1,7 +1,7 @@
 // Conditions and rotates the shared array `row`, whose elements are of the includer's type `Row`:
 // a float, or a vec4 for four rows at once. Thread `t` looks after positions `t`, `t + THREADS`...
 
-layout(binding = 3) readonly buffer Bases { float bases[]; };
+layout(binding = 3) readonly buffer Conditioning { float conditioning[]; };
 
 const int SHARES = CEILING(WIDEST, THREADS);
 #define FOR_OWN(count) [[unroll]] for (int own = 0, at = thread; own < SHARES; own++, at += THREADS) if (at < (count))
@@ -19,18 +19,16 @@ const int QUAD_SHARES = CEILING(WIDEST / 4, THREADS);
 #define FOR_OWN_QUADS(count) [[unroll]] for (int own = 0, quad = thread; own < QUAD_SHARES; own++, quad += THREADS) if (quad < (count) / 4)
 uint quad_spans[QUAD_SHARES];
 
-const int REACH = 3;
-
 int rotation_table(int side) { return OF_SIDE(TABLE) + PARTS * CODE_WORDS; }
 bool is_banded(int side) { return OF_SIDE(ROUNDS) == 0; }
 
 // Call it early: memory's latency is most of a small kernel's time.
-void load_basis(int side, int head) {
-    int size = size_of(side), first = 3 * (head * (KEY_SIZE + VALUE_SIZE) + (side == KEYS ? 0 : KEY_SIZE));
+void load_conditioning(int side, int head) {
+    int size = size_of(side), first = CONDITIONING_ARRAYS * (head * (KEY_SIZE + VALUE_SIZE) + (side == KEYS ? 0 : KEY_SIZE));
     FOR_OWN(size) {
-        channels[own] = int(bases[first + at]);
-        means[own] = bases[first + size + at];
-        gains[own] = bases[first + 2 * size + at];
+        channels[own] = int(conditioning[first + at]);
+        means[own] = conditioning[first + size + at];
+        gains[own] = conditioning[first + 2 * size + at];
     }
     FOR_OWN(width_of(side)) {
         spans[own] = tables[rotation_table(side) + at];
@@ -43,7 +41,7 @@ void load_basis(int side, int head) {
 void multiply_signs(int side, int round) {
     FOR_OWN(width_of(side)) {
         uint span = spans[own] >> 16 * round;
-        row[at] *= ((span & 1u) != 0u ? -1.0 : 1.0) * inversesqrt(float(1u << (span >> 1 & 15u)));
+        row[at] *= (FIELD(span, SPAN_NEGATIVE) != 0 ? -1.0 : 1.0) * inversesqrt(float(1u << FIELD(span, SPAN_STAGES)));
     }
     barrier();
 }
@@ -68,7 +66,7 @@ void two_stages(int stage, int stages, int first, int quad) {
 void butterflies(int side, int round) {
     for (int stage = 0; stage < OF_SIDE(STAGES); stage += 2) {
         FOR_OWN_QUADS(width_of(side)) {
-            int span = int(quad_spans[own] >> 16 * round), stages = span >> 1 & 15, first = (span >> 5 & 63) * SLAB;
+            int span = int(quad_spans[own] >> 16 * round), stages = FIELD(span, SPAN_STAGES), first = FIELD(span, SPAN_FIRST_SLAB) * SLAB;
             if (stage < stages) {
                 two_stages(stage, stages, first, quad - first / 4);
             }
@@ -115,7 +113,7 @@ void rotate(int side) {
     }
 }
 
-// Turns a weighted sum of rotated rows, whose weights add to `total`, into that of the true rows.
+// Converts a weighted sum of rotated rows, whose weights add to `total`, into that of the true rows.
 // Each thread then holds the channels of its own positions.
 void restore(int side, float total) {
     barrier();

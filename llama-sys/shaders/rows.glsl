@@ -1,9 +1,9 @@
 // The few rows of a workgroup, in quads of four. They share a stream and a KV head.
 
 // One or two.
-layout(constant_id = 36) const int QUADS = 1;
+layout(constant_id = OWN_CONSTANTS + 9) const int QUADS = 1;
 // Query heads for each KV head.
-layout(constant_id = 38) const int GROUP = 1;
+layout(constant_id = OWN_CONSTANTS + 11) const int GROUP = 1;
 
 #define FOR_FOUR(i) FOR_EACH(i, 4)
 #define FOR_QUADS FOR_EACH(quad, QUADS)

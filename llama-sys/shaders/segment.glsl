@@ -20,7 +20,7 @@ layout(push_constant) uniform Arguments {
     float scale, softcap, max_bias;
     // An entry of the mask that also hides its cell.
     uint stale_entry;
-    // For `attend_matrix.comp`: three places in words of scratch, the tiles before the exact copies,
+    // For `attend_matrix.comp`: three places in words of scratch, the tiles before the residual window,
     // and those that are unpacked.
     int prepared_first, offset_first, summary_first;
     int cache_tiles, first_tile, end_tile;
@@ -28,8 +28,8 @@ layout(push_constant) uniform Arguments {
 
 #include "scores.glsl"
 
-const uint HIDDEN_PAIR = 0xfc00fc00u;
-const int PARTIAL = VALUE_SIZE + 4;
+const uint HIDDEN_PAIR = uint(HIDDEN) * 0x10001u;
+const int PARTIAL = VALUE_SIZE + PARTIAL_HEADER;
 
 int group_size() { return arguments.heads / arguments.kv_heads; }
 

@@ -2,7 +2,7 @@
 // A square is 16 columns of 16 halves, where a column is a cell for keys and a value for values. With
 // FRAGMENTS it is instead what each thread holds of its two Right matrices, as in `fragments.glsl`.
 
-layout(constant_id = 39) const int FRAGMENTS = 0;
+layout(constant_id = LAST_CONSTANT) const int FRAGMENTS = 0;
 
 // In groups of eight halves, from the line where the tile starts.
 int square_at(int tile, int side, int slab, int sixteen) { return 4 * tile + 32 * (4 * (side * KEY_SLABS + slab) + sixteen); }

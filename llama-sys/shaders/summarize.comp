@@ -5,7 +5,7 @@
 #include "segment.glsl"
 #include "summary.glsl"
 
-layout(constant_id = 27) const int BLOCK_TOKENS = 16;
+layout(constant_id = OWN_CONSTANTS) const int BLOCK_TOKENS = 16;
 
 layout(binding = 6) writeonly buffer Scratch { uint scratch[]; };
 

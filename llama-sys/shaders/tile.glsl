@@ -54,7 +54,7 @@ uint level_numbers(int side, Part part, int tile, int slab, int vector, int word
         uint earlier = earlier_symbols(side, part, tile, slab, vector, word, symbols, back);
         uint nibbles = tables[part.code + (back == 1 ? CODE_LAST : CODE_BEFORE_LAST)];
         [[unroll]] for (int bit = 0; bit < 32; bit += 8) {
-            numbers ^= trellis_turn(nibbles, earlier >> bit & 7u) << bit;
+            numbers ^= trellis_flip(nibbles, earlier >> bit & 7u) << bit;
         }
     }
     return numbers;

@@ -7,9 +7,9 @@ shared float path_errors[2 * MOST_STATES];
 shared uint path_choices[LARGER(TRELLIS_WIDTH / 8 * MOST_STATES, 1)];
 
 float branch_level(int number, int symbol, int last, int before_last) {
-    uint turn = trellis_turn(codes[number * CODE_WORDS + CODE_LAST], uint(last))
-              ^ trellis_turn(codes[number * CODE_WORDS + CODE_BEFORE_LAST], uint(before_last));
-    return code_word(number, 2 * symbol ^ int(turn));
+    uint flip = trellis_flip(codes[number * CODE_WORDS + CODE_LAST], uint(last))
+              ^ trellis_flip(codes[number * CODE_WORDS + CODE_BEFORE_LAST], uint(before_last));
+    return code_word(number, 2 * symbol ^ int(flip));
 }
 
 // Replaces the scaled values in the part's `levels` by the closest path's, and sets its `symbols`.

@@ -7,7 +7,7 @@ layout(push_constant) uniform Arguments {
     int result_first, result_tile_lines, result_tiles;
     int one_first, one_tile_lines, one_tiles;
     int other_first, other_tile_lines, other_tiles;
-    // For `turn_copies.comp`, whose tiles from `in_window` on are fresh.
+    // For `unpack_window.comp`, whose tiles from `in_window` on are the batch's own.
     int kv_heads, in_window;
 } arguments;
 

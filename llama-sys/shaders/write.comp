@@ -6,9 +6,9 @@
 #include "written.glsl"
 
 // The multiples of a block's RMS that are tried as its scale, which start the tables.
-layout(constant_id = 28) const int CANDIDATES = 1;
+layout(constant_id = OWN_CONSTANTS + 1) const int CANDIDATES = 1;
 // The most values that pass through a trellis.
-layout(constant_id = 29) const int TRELLIS_WIDTH = 0;
+layout(constant_id = OWN_CONSTANTS + 2) const int TRELLIS_WIDTH = 0;
 
 // The store again.
 layout(binding = 5) buffer Words { uint words[]; };
@@ -184,7 +184,7 @@ void encode(int side, int head, int token) {
         return;
     }
 
-    load_basis(side, head);
+    load_conditioning(side, head);
     [[unroll]] for (int first = 0; first < PARTS * CODE_WORDS; first += THREADS) {
         int word = first + thread, level = OF_SIDE(TABLE) + (word >> 5) * CODE_WORDS + (word & 31);
         if (word < PARTS * CODE_WORDS) {
@@ -200,7 +200,7 @@ void encode(int side, int head, int token) {
     FOR_OWN(size_of(side)) { row[at] = held[own]; }
     barrier();
     // The limit keeps sums of squares finite, so that no stale cell can poison a tile.
-    FOR_OWN(size_of(side)) { held[own] = limited((row[channels[own]] - means[own]) * gains[own], 1e12); }
+    FOR_OWN(size_of(side)) { held[own] = limited((row[channels[own]] - means[own]) * gains[own], CONDITIONED_LIMIT); }
     rotate(side);
 
     measure_blocks(side);

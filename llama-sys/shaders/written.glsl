@@ -1,6 +1,6 @@
 // What the kernels that write rows share. The first index of a workgroup gives its head and side.
 
-layout(constant_id = 27) const int SIDES = 2;
+layout(constant_id = OWN_CONSTANTS) const int SIDES = 2;
 
 layout(push_constant) uniform Arguments {
     // By side: the first float of the rows, the floats between tokens, and those between heads.

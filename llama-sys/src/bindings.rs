@@ -6545,6 +6545,7 @@ pub struct lrs_gpu_planner {
             dispatches: *mut *const lrs_gpu_dispatch,
         ) -> usize,
     >,
+    pub flops: ::core::option::Option<unsafe extern "C" fn(node: *const ggml_tensor) -> u64>,
 }
 unsafe extern "C" {
     pub fn lrs_backend_new(device: ggml_backend_dev_t) -> ggml_backend_t;
@@ -6586,6 +6587,9 @@ pub struct lrs_pool_thread {
 unsafe extern "C" {
     pub fn lrs_pool_barrier(thread: *const lrs_pool_thread);
 }
+unsafe extern "C" {
+    pub fn lrs_pool_fail(pool: *mut ggml_threadpool);
+}
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct lrs_cpu_kernels {
@@ -6595,6 +6599,12 @@ pub struct lrs_cpu_kernels {
     pub compute: ::core::option::Option<
         unsafe extern "C" fn(node: *const ggml_tensor, thread: *const lrs_pool_thread),
     >,
+}
+unsafe extern "C" {
+    pub fn lrs_cpu_assign(node: *mut ggml_tensor, kernels: *const lrs_cpu_kernels);
+}
+unsafe extern "C" {
+    pub fn lrs_cpu_register(kernels: *const lrs_cpu_kernels);
 }
 #[repr(C)]
 #[derive(Debug)]
@@ -6627,14 +6637,13 @@ pub struct lrs_kv_description {
     pub streams: usize,
     pub cells_per_stream: usize,
     pub no_alloc: bool,
-    pub obstacle: *const ::core::ffi::c_char,
+    pub fallback_reason: *const ::core::ffi::c_char,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct lrs_graph {
     pub context: *mut ggml_context,
     pub nodes: *mut ggml_cgraph,
-    pub context_parameters: *const ::core::ffi::c_void,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -6688,7 +6697,13 @@ pub struct lrs_kv_hooks {
         ) -> *mut ::core::ffi::c_void,
     >,
     pub refuse: ::core::option::Option<
-        unsafe extern "C" fn(owner: *mut ::core::ffi::c_void, obstacle: *const ::core::ffi::c_char),
+        unsafe extern "C" fn(
+            owner: *mut ::core::ffi::c_void,
+            fallback_reason: *const ::core::ffi::c_char,
+        ),
+    >,
+    pub see_keys: ::core::option::Option<
+        unsafe extern "C" fn(owner: *mut ::core::ffi::c_void, layer: i32, keys: *const ggml_tensor),
     >,
     pub place: ::core::option::Option<
         unsafe extern "C" fn(
@@ -6759,14 +6774,30 @@ unsafe extern "C" {
         owner: *mut ::core::ffi::c_void,
     ) -> *mut llama_context;
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct lrs_rope_params {
+    pub unused_past: i32,
+    pub dimensions: i32,
+    pub mode: i32,
+    pub unused_context: i32,
+    pub original_context: i32,
+    pub freq_base: f32,
+    pub freq_scale: f32,
+    pub ext_factor: f32,
+    pub attn_factor: f32,
+    pub beta_fast: f32,
+    pub beta_slow: f32,
+    pub sections: [i32; 4usize],
+    pub offset: i32,
+}
 unsafe extern "C" {
-    pub fn lrs_rope(
-        cells: *const lrs_cells,
-        graph: *const lrs_graph,
+    pub fn lrs_declared_rope(
+        context: *const llama_context,
         layer: i32,
-        rows: *mut ggml_tensor,
-        positions: *mut ggml_tensor,
-    ) -> *mut ggml_tensor;
+        params: *mut lrs_rope_params,
+        factors: *mut *mut ggml_tensor,
+    ) -> bool;
 }
 unsafe extern "C" {
     pub fn lrs_graph_begin(context: *mut llama_context, graph: *mut lrs_graph) -> bool;

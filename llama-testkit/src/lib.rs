@@ -18,10 +18,12 @@ mod encoder;
 pub mod fuzz;
 mod kind;
 mod layout;
+mod rope;
 mod synthetic;
 pub mod vocabulary;
 
 pub use kind::Kind;
 pub use llama_gguf::{Header, TensorType, Token, TokenKind};
+pub use rope::RopeKind;
 pub use synthetic::Synthetic;
 pub use tempfile::TempPath;

@@ -140,7 +140,7 @@ impl Synthetic {
     }
 }
 
-fn temporary(write: impl FnOnce(&Path) -> io::Result<()>) -> TempPath {
+pub(crate) fn temporary(write: impl FnOnce(&Path) -> io::Result<()>) -> TempPath {
     let path = tempfile::NamedTempFile::with_suffix(".gguf")
         .expect("cannot create a temporary file")
         .into_temp_path();

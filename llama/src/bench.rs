@@ -65,7 +65,7 @@ impl Attention {
         // SAFETY: each condition was just checked.
         let trial = unsafe {
             AttentionTrial::new(
-                device,
+                llama_runtime::ggml::Device::new(device),
                 shape,
                 cache.types,
                 cache.window(),
@@ -76,9 +76,9 @@ impl Attention {
         trial.map(Self).map_err(failed)
     }
 
-    /// Attends to cache number `turn`, counting round.
-    pub fn run(&mut self, turn: usize) -> Result<()> {
-        self.0.run(turn).map_err(failed)
+    /// Attends to cache number `index`, counting round.
+    pub fn run(&mut self, index: usize) -> Result<()> {
+        self.0.run(index).map_err(failed)
     }
 
     /// What the first cache last gave, by query, head and value.
@@ -91,12 +91,9 @@ impl Attention {
 pub fn instruction_set() -> Result<String> {
     llama_runtime::backend::cpu::isa()
         .map(|isa| isa.to_string())
-        .map_err(Error::Unsupported)
+        .map_err(failed)
 }
 
-fn failed(reason: String) -> Error {
-    Error::Native {
-        action: "run attention",
-        reason,
-    }
+fn failed(error: llama_runtime::Error) -> Error {
+    Error::runtime("run attention", error)
 }

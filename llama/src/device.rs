@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::{fs, iter, ptr};
 
-use llama_runtime::backend::shader::GPU_BACKENDS;
-use llama_runtime::ggml;
+use llama_runtime::{backend, ggml};
 use llama_sys as sys;
 use serde::Serialize;
 
@@ -131,12 +130,16 @@ fn describe(device: ggml::Device) -> Device {
 
 fn unavailable(all: &[ggml::Device]) -> Vec<UnavailableBackend> {
     let absent = |name| all.iter().all(|device| device.backend() != name);
-    GPU_BACKENDS
+    backend::ALL
         .iter()
-        .filter(|backend| absent(backend.name))
+        .filter(|backend| absent(backend.name()))
         .map(|backend| UnavailableBackend {
-            backend: backend.name.into(),
-            reason: (backend.why_unavailable)(),
+            backend: backend.name().into(),
+            reason: backend
+                .register()
+                .err()
+                .map(|error| error.to_string())
+                .unwrap_or_default(),
         })
         .collect()
 }
@@ -191,7 +194,7 @@ pub(crate) fn named(names: &[String]) -> Result<Vec<sys::ggml_backend_dev_t>> {
 /// Says so if a model will run on the CPU although the build, or `gpu_layers`, expects a GPU.
 pub(crate) fn warn_if_no_gpu(gpu_layers: Option<usize>) -> Result<()> {
     let all = registered()?;
-    let expected = gpu_layers.map_or(!GPU_BACKENDS.is_empty(), |layers| layers > 0);
+    let expected = gpu_layers.map_or(backend::ALL.len() > 1, |layers| layers > 0);
     if expected && !all.iter().copied().any(is_gpu) {
         tracing::warn!("no usable GPU: running on the CPU{}", excuses(&all));
     }

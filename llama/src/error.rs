@@ -98,6 +98,16 @@ impl From<crate::UnknownKvType> for Error {
 }
 
 impl Error {
+    pub(crate) fn runtime(action: &'static str, error: llama_runtime::Error) -> Self {
+        let reason = error.to_string();
+        match error {
+            llama_runtime::Error::Unsupported(_) | llama_runtime::Error::Environment(_) => {
+                Self::Unsupported(reason)
+            }
+            _ => Self::Native { action, reason },
+        }
+    }
+
     pub(crate) fn io(path: &Path, error: io::Error) -> Self {
         let path = path.to_owned();
         Self::Io { path, error }

@@ -51,7 +51,7 @@ pub struct Attention<'a> {
     pub tokens: usize,
     /// Query heads, a multiple of the KV heads.
     pub heads: usize,
-    /// The cache, then any copies of its rows. Only the first segment may be coded.
+    /// The cache, then any f16 stores of the residual window. Only the first segment may be coded.
     pub segments: &'a [Segment<'a>],
     /// Multiplies every score.
     pub scale: f32,
@@ -87,6 +87,11 @@ impl Attention<'_> {
     pub fn scratch_lines(&self, threads: usize) -> usize {
         1 + threads * Worker::lines(self)
             + Schedule::most_partials(self, threads) * self.partial_len()
+    }
+
+    /// How many times [`Self::run`] waits at the barrier.
+    pub fn barriers(&self, threads: usize) -> usize {
+        1 + usize::from(Schedule::new(self, threads).splits > 1)
     }
 
     /// Writes the output as `[stream][token][head][value]`. A row that sees no cell gets zeros.

@@ -41,7 +41,7 @@ impl Row {
         }
     }
 
-    /// Turns a tile's products into weights. `sums` is rescaled if the reference moves. `ROUGH`
+    /// Converts a tile's products into weights. `sums` is rescaled if the reference moves. `ROUGH`
     /// is for values whose own error is far greater than that of [`Simd::exp2`].
     #[inline(always)]
     pub fn weigh<S: Simd, const ROUGH: bool>(

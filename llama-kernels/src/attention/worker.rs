@@ -230,9 +230,9 @@ impl<'a> Worker<'a> {
             lanes::gather(s, rows.len(), query, queries);
             let (mut steps, mut offsets) = ([1.0; BATCH], [0.0; BATCH]);
             if let Some(packing) = &layout.packing {
-                let basis = segment.keys.basis(Side::Keys, job.kv_head);
+                let conditioning = segment.keys.conditioning(Side::Keys, job.kv_head);
                 let rotated = &mut self.rotated[..packing.slabs * SLAB];
-                offsets = s.floats(basis.condition_queries(s, queries, rotated));
+                offsets = s.floats(conditioning.condition_queries(s, queries, rotated));
                 packing.rotate(s, rotated);
                 divide_by_units(s, packing, rotated);
                 let bytes = self.byte_queries[batch * packing.slabs..].as_flattened_mut();
@@ -247,8 +247,8 @@ impl<'a> Worker<'a> {
 
     #[inline(always)]
     fn rotate_sums_back<S: Simd>(&mut self, s: S, job: &Job, segment: &Segment, packing: &Packing) {
-        let (basis, len) = (
-            segment.values.basis(Side::Values, job.kv_head),
+        let (conditioning, len) = (
+            segment.values.conditioning(Side::Values, job.kv_head),
             self.attention.partial_len(),
         );
         let size = packing.slabs * SLAB;
@@ -267,7 +267,7 @@ impl<'a> Worker<'a> {
             );
             divide_by_units(s, packing, rotated);
             packing.rotate_back(s, rotated);
-            basis.restore(s, rotated, s.load(&totals), plain);
+            conditioning.restore(s, rotated, s.load(&totals), plain);
             lanes::scatter(s, rows.len(), plain, sums, len);
         }
     }

@@ -1,7 +1,7 @@
 //! Encodes rows into a store, and decodes them.
 
-pub(crate) mod basis;
 mod batch;
+pub(crate) mod conditioning;
 mod quantize;
 pub(crate) mod rope;
 mod rows;

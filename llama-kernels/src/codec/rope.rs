@@ -1,11 +1,12 @@
 //! RoPE on stored keys, without undoing their conditioning.
 
-use super::basis::{Basis, LIMIT};
+use super::conditioning::Conditioning;
+use crate::format::layout::LIMIT;
 use crate::simd::{Floats, Simd};
 
-/// A rotation of two channels of a head, as RoPE makes.
+/// RoPE's rotation of one pair of a head's channels.
 #[derive(Clone, Copy, Debug)]
-pub struct Turn {
+pub struct RopePair {
     /// The real part and the imaginary part.
     pub channels: [usize; 2],
     /// The angle's cosine.
@@ -14,21 +15,21 @@ pub struct Turn {
     pub sin: f32,
 }
 
-/// What a [`Turn`] does to two positions of a conditioned row.
-pub(crate) struct ConditionedTurn {
+/// What a [`RopePair`] does to two positions of a conditioned row.
+pub(crate) struct ConditionedRope {
     positions: [usize; 2],
     /// For each result: the factor of each position, and a constant.
     terms: [[f32; 3]; 2],
 }
 
-impl ConditionedTurn {
-    /// An empty basis leaves every channel as it is.
-    pub fn all(turns: &[Turn], basis: Basis, head_size: usize) -> Vec<Self> {
+impl ConditionedRope {
+    /// An empty conditioning leaves every channel as it is.
+    pub fn all(pairs: &[RopePair], conditioning: Conditioning, head_size: usize) -> Vec<Self> {
         let mut by_channel: Vec<_> = (0..head_size).map(|channel| (channel, 0.0, 1.0)).collect();
-        for (position, (channel, mean, gain)) in basis.entries().enumerate() {
+        for (position, (channel, mean, gain)) in conditioning.entries().enumerate() {
             by_channel[channel] = (position, mean, gain);
         }
-        let convert = |&Turn { channels, cos, sin }: &Turn| {
+        let convert = |&RopePair { channels, cos, sin }: &RopePair| {
             let [(a, mean_a, gain_a), (b, mean_b, gain_b)] =
                 channels.map(|channel| by_channel[channel]);
             let moved_a = (cos - 1.0) * mean_a - sin * mean_b;
@@ -41,7 +42,7 @@ impl ConditionedTurn {
                 ],
             }
         };
-        turns.iter().map(convert).collect()
+        pairs.iter().map(convert).collect()
     }
 
     /// The rows are side by side.

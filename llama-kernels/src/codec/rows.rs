@@ -1,9 +1,9 @@
 //! Encodes and decodes the rows of up to sixteen cells at a time.
 
-use super::basis::Basis;
 use super::batch::{Batch, Place, Tiles};
+use super::conditioning::Conditioning;
 use super::quantize::Quantizer;
-use super::rope::ConditionedTurn;
+use super::rope::ConditionedRope;
 use super::trellis::Search;
 use crate::format::layout::{Layout, SLAB};
 use crate::pool::SharedSlice;
@@ -60,7 +60,7 @@ impl<'a> Codec<'a> {
         s: S,
         mut tiles: Tiles,
         row: impl Fn(&Place) -> &'r [f32],
-        basis: impl Fn(usize) -> Basis<'r>,
+        conditioning: impl Fn(usize) -> Conditioning<'r>,
     ) {
         let (layout, places) = (self.layout, tiles.batch.places);
         let (stages, head) = (Stages::new(layout, &mut self.memory), places[0].head);
@@ -72,11 +72,11 @@ impl<'a> Codec<'a> {
         }
         if places.iter().all(|place| place.head == head) {
             lanes::gather(s, places.len(), |lane| row(&places[lane]), stages.plain);
-            basis(head).condition(s, stages.plain, stages.rotated);
+            conditioning(head).condition(s, stages.plain, stages.rotated);
         } else {
             stages.rotated.fill([0.0; LANES]);
             for (lane, place) in places.iter().enumerate() {
-                basis(place.head).condition_lane(row(place), lane, stages.rotated);
+                conditioning(place.head).condition_lane(row(place), lane, stages.rotated);
             }
         }
         self.store(s, tiles);
@@ -89,24 +89,24 @@ impl<'a> Codec<'a> {
         s: S,
         batch: Batch,
         lines: &[Line],
-        basis: Basis,
+        conditioning: Conditioning,
         out: &mut [Floats],
         stride: usize,
     ) {
         self.load(s, batch, lines);
         let Stages { plain, rotated, .. } = Stages::new(self.layout, &mut self.memory);
-        basis.restore(s, rotated, s.splat(1.0), plain);
+        conditioning.restore(s, rotated, s.splat(1.0), plain);
         lanes::scatter(s, batch.places.len(), plain, out, stride);
     }
 
-    /// Decodes, turns and encodes a batch whose places all lie in `tile`, which is their line 0.
+    /// Decodes, applies RoPE to and encodes a batch whose places all lie in `tile`, which is their line 0.
     #[inline(always)]
-    pub(crate) fn turn<S: Simd>(
+    pub(crate) fn apply_rope<S: Simd>(
         &mut self,
         s: S,
         batch: Batch,
         tile: &mut [Line],
-        turns: &[ConditionedTurn],
+        pairs: &[ConditionedRope],
     ) {
         self.load(s, batch, tile);
         let stages = Stages::new(self.layout, &mut self.memory);
@@ -115,8 +115,8 @@ impl<'a> Codec<'a> {
         } else {
             stages.plain
         };
-        for turn in turns {
-            turn.apply(s, rows);
+        for pair in pairs {
+            pair.apply(s, rows);
         }
         // SAFETY: the tile is borrowed.
         self.store(s, unsafe { Tiles::new(batch, SharedSlice::new(tile)) });

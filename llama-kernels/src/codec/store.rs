@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::basis::Basis;
 use super::batch::{Batch, Place, Tiles};
-use super::rope::{ConditionedTurn, Turn};
+use super::conditioning::Conditioning;
+use super::rope::{ConditionedRope, RopePair};
 use super::rows::Codec;
 use crate::format::layout::{Layout, Packing, SLAB, TILE};
 use crate::format::table::{KvType, Side};
@@ -55,6 +55,16 @@ pub struct StoreShape {
 }
 
 impl StoreShape {
+    /// For keys and values of these types and head sizes, if the types serve them.
+    pub fn new(types: [KvType; 2], sizes: [usize; 2], heads: usize, cells: usize) -> Option<Self> {
+        Some(Self {
+            keys: Layout::of(types[0], Side::Keys, sizes[0])?,
+            values: Some(Layout::of(types[1], Side::Values, sizes[1])?),
+            heads,
+            tiles: cells / TILE,
+        })
+    }
+
     /// The layout of a side that is stored.
     #[inline(always)]
     pub fn layout(&self, side: Side) -> &'static Layout {
@@ -84,10 +94,10 @@ impl StoreShape {
         self.heads * self.tiles * self.tile_lines()
     }
 
-    /// Floats of conditioning for each head: the [`Basis`] of its keys, then that of its values.
-    pub fn basis_floats(&self) -> usize {
+    /// Floats of conditioning for each head: that of its keys, then that of its values.
+    pub fn conditioning_floats(&self) -> usize {
         self.layouts()
-            .map(|layout| Basis::ARRAYS * layout.head_size)
+            .map(|layout| Conditioning::ARRAYS * layout.head_size)
             .sum()
     }
 
@@ -126,28 +136,21 @@ impl StoreShape {
 
     #[inline(always)]
     fn tile(&self, side: Side, head: usize, stream: usize, tile: usize) -> Range<usize> {
-        let before = if side == Side::Values {
-            self.keys.lines
-        } else {
-            0
-        };
+        let before = side as usize * self.keys.lines;
         let first = ((stream * self.heads + head) * self.tiles + tile) * self.tile_lines() + before;
         first..first + self.layout(side).lines
     }
 
-    /// An f16 side has no basis, and `bases` may then be empty.
-    fn basis<'a>(&self, bases: &'a [f32], side: Side, head: usize) -> Basis<'a> {
+    /// An f16 side is not conditioned, and `floats` may then be empty.
+    fn conditioning<'a>(&self, floats: &'a [f32], side: Side, head: usize) -> Conditioning<'a> {
         let layout = self.layout(side);
         if layout.packing.is_none() {
-            return Basis::new(&[]);
+            return Conditioning::new(&[]);
         }
-        let before = if side == Side::Values {
-            Basis::ARRAYS * self.keys.head_size
-        } else {
-            0
-        };
-        Basis::new(
-            &bases[head * self.basis_floats() + before..][..Basis::ARRAYS * layout.head_size],
+        let before = side as usize * Conditioning::ARRAYS * self.keys.head_size;
+        Conditioning::new(
+            &floats[head * self.conditioning_floats() + before..]
+                [..Conditioning::ARRAYS * layout.head_size],
         )
     }
 }
@@ -160,7 +163,7 @@ pub struct Store<'a> {
     /// Their tiles.
     pub lines: &'a [Line],
     /// The conditioning of each head.
-    pub bases: &'a [f32],
+    pub conditioning: &'a [f32],
 }
 
 impl<'a> Store<'a> {
@@ -169,8 +172,8 @@ impl<'a> Store<'a> {
         &self.lines[self.shape.tile(side, head, stream, tile)]
     }
 
-    pub(crate) fn basis(&self, side: Side, head: usize) -> Basis<'a> {
-        self.shape.basis(self.bases, side, head)
+    pub(crate) fn conditioning(&self, side: Side, head: usize) -> Conditioning<'a> {
+        self.shape.conditioning(self.conditioning, side, head)
     }
 
     /// Decodes cells into `out`, as `[cell][head][value]`.
@@ -189,11 +192,19 @@ impl<'a> Store<'a> {
         for batch in Batch::cut(layout, &places) {
             for head in 0..heads {
                 let lines = &self.lines[head * self.shape.tiles * self.shape.tile_lines()..];
-                let (basis, out) = (
-                    self.basis(side, head),
+                let (conditioning, out) = (
+                    self.conditioning(side, head),
                     &mut out[(batch.places[0].token * heads + head) * slabs..],
                 );
-                decode(isa, &mut codec, batch, basis, lines, out, heads * slabs);
+                decode(
+                    isa,
+                    &mut codec,
+                    batch,
+                    conditioning,
+                    lines,
+                    out,
+                    heads * slabs,
+                );
             }
         }
     }
@@ -227,12 +238,12 @@ fn decode(
     isa: Isa,
     codec: &mut Codec,
     batch: Batch,
-    basis: Basis,
+    conditioning: Conditioning,
     lines: &[Line],
     out: &mut [Floats],
     stride: usize,
 ) {
-    dispatch!(isa, s => codec.decode(s, batch, lines, basis, out, stride));
+    dispatch!(isa, s => codec.decode(s, batch, lines, conditioning, out, stride));
 }
 
 /// Stored rows, for a pool to write.
@@ -243,7 +254,7 @@ pub struct StoreWriter<'a> {
     /// Their tiles.
     pub lines: SharedSlice<'a, Line>,
     /// The conditioning of each head.
-    pub bases: &'a [f32],
+    pub conditioning: &'a [f32],
 }
 
 impl StoreWriter<'_> {
@@ -261,43 +272,57 @@ impl StoreWriter<'_> {
         cells: &[i64],
     ) {
         let (shape, layout) = (&self.shape, self.shape.layout(side));
-        let mut places = Vec::new();
-        self.own_tiles(thread, side, cells, |own| places.extend_from_slice(own));
         let row = |place: &Place| rows.row(place.token, place.head, layout.head_size);
-        let basis = |head| shape.basis(self.bases, side, head);
-        let mut codec = None;
-        for batch in Batch::cut(layout, &places) {
-            let codec = codec.get_or_insert_with(|| Codec::new(layout));
-            // SAFETY: this thread owns these tiles.
-            let tiles = unsafe { Tiles::new(batch, self.lines) };
-            dispatch!(isa, s => codec.encode(s, tiles, row, basis));
-        }
+        let conditioning = |head| shape.conditioning(self.conditioning, side, head);
+        let (mut codec, mut places) = (None, Vec::new());
+        let mut encode = |places: &mut Vec<Place>| {
+            for batch in Batch::cut(layout, places) {
+                let codec = codec.get_or_insert_with(|| Codec::new(layout));
+                // SAFETY: this thread owns these tiles.
+                let tiles = unsafe { Tiles::new(batch, self.lines) };
+                dispatch!(isa, s => codec.encode(s, tiles, row, conditioning));
+            }
+            places.clear();
+        };
+        self.assigned_tiles(thread, side, cells, |assigned| {
+            places.extend_from_slice(assigned);
+            // Memory must not grow with the batch, since a failure to allocate would abort.
+            if places.len() >= TILE {
+                encode(&mut places);
+            }
+        });
+        encode(&mut places);
     }
 
-    /// Decodes the keys of `cells`, turns every head of them, and encodes them again.
+    /// Decodes the keys of `cells`, applies RoPE to every head, and encodes them again.
     ///
     /// # Safety
     /// As for [`Self::write`]. No thread waits at the barrier.
-    pub unsafe fn turn(&self, isa: Isa, thread: PoolThread, cells: &[i64], turns: &[Turn]) {
+    pub unsafe fn apply_rope(
+        &self,
+        isa: Isa,
+        thread: PoolThread,
+        cells: &[i64],
+        pairs: &[RopePair],
+    ) {
         let (layout, mut codec) = (self.shape.keys, Codec::new(self.shape.keys));
-        let bases =
-            (0..self.shape.heads).map(|head| self.shape.basis(self.bases, Side::Keys, head));
-        let turns: Vec<_> = bases
-            .map(|basis| ConditionedTurn::all(turns, basis, layout.head_size))
+        let of_head = |head| self.shape.conditioning(self.conditioning, Side::Keys, head);
+        let pairs: Vec<_> = (0..self.shape.heads)
+            .map(|head| ConditionedRope::all(pairs, of_head(head), layout.head_size))
             .collect();
-        self.own_tiles(thread, Side::Keys, cells, |places| {
-            let turns = &turns[places[0].head];
+        self.assigned_tiles(thread, Side::Keys, cells, |places| {
+            let pairs = &pairs[places[0].head];
             // SAFETY: this thread owns the tile.
             let tile = unsafe { self.lines.piece(places[0].tile, layout.lines) };
             places.iter_mut().for_each(|place| place.tile = 0);
             for batch in Batch::cut(layout, places) {
-                dispatch!(isa, s => codec.turn(s, batch, tile, turns));
+                dispatch!(isa, s => codec.apply_rope(s, batch, tile, pairs));
             }
         });
     }
 
     /// Visits this thread's places, a tile at a time. Cells share words, so a tile has one owner.
-    fn own_tiles(
+    fn assigned_tiles(
         &self,
         thread: PoolThread,
         side: Side,

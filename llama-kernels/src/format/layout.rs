@@ -30,6 +30,9 @@ use crate::simd::{Floats, LANES, Line, Simd};
 pub const TILE: usize = 64;
 /// Values of a row in a slab. Head sizes are multiples of it.
 pub const SLAB: usize = LANES;
+/// The largest value of a conditioned row. It keeps sums of squares finite, so that no stale cell
+/// can poison a tile.
+pub(crate) const LIMIT: f32 = 1e12;
 /// The widest head.
 pub const MAX_HEAD_SIZE: usize = 512;
 /// Lines that hold one 16-bit number for each cell.

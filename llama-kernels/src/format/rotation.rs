@@ -33,7 +33,7 @@ pub(crate) enum Step {
     Banded { diagonals: Vec<Vec<f32>> },
 }
 
-const REACH: usize = 3;
+pub(super) const REACH: usize = 3;
 
 impl Rotation {
     pub(crate) fn copies(self) -> usize {

@@ -5,16 +5,54 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use super::code::{Code, SCALE_CANDIDATES, TRIAL_STEPS};
-use super::layout::{Layout, Packing, SLAB};
-use super::rotation::Step;
+use super::layout::{LIMIT, Layout, Packing, SLAB, TILE};
+use super::rotation::{REACH, Step};
 use super::table::{KvType, ScaleRule, Side};
 
-const PARTS: usize = 4;
+const PARTS: usize = ShaderFormat::PARTS;
 const LEVELS: usize = 32;
 /// The levels, the weight of an error, and the two words of a trellis.
 const CODE_WORDS: usize = LEVELS + 3;
 /// Rounds of Hadamard transforms, each described by half a word.
 const ROUNDS: usize = 2;
+
+/// The names of what [`describe`] returns.
+const SIDE_CONSTANTS: &str = "SIZE SLABS BLOCKS BLOCK_STARTS SCALES_LINE SCALE_RULE ROUNDS STAGES TABLE PART_0 PART_1 PART_2 PART_3";
+const PART: BitFields<5> = BitFields(
+    "PART",
+    [
+        ("FIRST_SLAB", 7),
+        ("END_SLAB", 7),
+        ("BITS", 4),
+        ("TRELLIS", 1),
+        ("FIRST_LINE", 12),
+    ],
+);
+/// The Hadamard transform that a value belongs to in one round, and the value's sign.
+const SPAN: BitFields<3> = BitFields("SPAN", [("NEGATIVE", 1), ("STAGES", 4), ("FIRST_SLAB", 6)]);
+
+/// The name of a word that Rust packs for a shader, and its fields' names and widths from bit 0.
+pub struct BitFields<const N: usize>(pub &'static str, pub [(&'static str, usize); N]);
+
+impl<const N: usize> BitFields<N> {
+    /// The word with these values.
+    pub fn pack(&self, values: [usize; N]) -> usize {
+        let fields = self.1.iter().zip(values);
+        fields.rfold(0, |word, (&(_, bits), value)| word << bits | value)
+    }
+
+    /// What `FIELD` in `format.glsl` needs to unpack it.
+    pub fn glsl(&self) -> String {
+        let (word, mut shift, mut text) = (self.0, 0, String::new());
+        for (name, bits) in self.1 {
+            let mask = (1 << bits) - 1;
+            text +=
+                &format!("const int {word}_{name}_SHIFT = {shift}, {word}_{name}_MASK = {mask};\n");
+            shift += bits;
+        }
+        text
+    }
+}
 
 /// A layout of keys and one of values.
 #[derive(Debug)]
@@ -31,6 +69,46 @@ pub struct ShaderFormat {
 impl ShaderFormat {
     /// The candidates for a scale, with which the tables start.
     pub const CANDIDATES: usize = SCALE_CANDIDATES.len();
+
+    /// The most parts in a row.
+    pub const PARTS: usize = 4;
+
+    /// Declares the specialization constants, from number 1, and all that is needed to read them.
+    pub fn glsl() -> String {
+        let names =
+            ["KEY", "VALUE"].map(|side| SIDE_CONSTANTS.split(' ').map(move |name| (side, name)));
+        let defaults = &Self::of(
+            Layout::of(KvType::F16, Side::Keys, SLAB).expect("f16 serves a slab"),
+            None,
+        )
+        .constants;
+        let mut text = String::new();
+        for (id, ((side, name), value)) in (1..).zip(names.into_iter().flatten().zip(defaults)) {
+            text += &format!("layout(constant_id = {id}) const int {side}_{name} = {value};\n");
+        }
+        for (name, value) in [
+            ("OWN_CONSTANTS", 1 + defaults.len()),
+            ("KEYS", Side::Keys as usize),
+            ("VALUES", Side::Values as usize),
+            ("TILE", TILE),
+            ("SLAB", SLAB),
+            ("PARTS", PARTS),
+            ("REACH", REACH),
+            ("LARGEST", ScaleRule::Largest as usize),
+            ("CLOSEST", ScaleRule::Closest as usize),
+            ("LENGTH", ScaleRule::Length as usize),
+            ("UNBIASED", ScaleRule::Unbiased as usize),
+            ("CODE_WEIGHT", LEVELS),
+            ("CODE_LAST", LEVELS + 1),
+            ("CODE_BEFORE_LAST", LEVELS + 2),
+            ("CODE_WORDS", CODE_WORDS),
+        ] {
+            text += &format!("const int {name} = {value};\n");
+        }
+        text + &format!("const float CONDITIONED_LIMIT = {LIMIT:e};\n")
+            + &PART.glsl()
+            + &SPAN.glsl()
+    }
 
     /// Made once for each pair. Without values, they are described as f16.
     pub fn of(keys: &'static Layout, values: Option<&'static Layout>) -> &'static Self {
@@ -91,11 +169,13 @@ fn describe(layout: &Layout, tables: &mut Vec<u32>) -> [usize; 9 + PARTS] {
     let mut parts = [0; PARTS];
     for (word, part) in parts.iter_mut().zip(&packing.parts) {
         let (slabs, trellis) = (&part.slabs, usize::from(part.code.trellis.is_some()));
-        *word = slabs.start
-            | slabs.end << 7
-            | part.code.bits << 14
-            | trellis << 18
-            | part.first_line << 19;
+        *word = PART.pack([
+            slabs.start,
+            slabs.end,
+            part.code.bits,
+            trellis,
+            part.first_line,
+        ]);
         tables.extend(code_words(part.code));
     }
     tables.resize(table + PARTS * CODE_WORDS, 0);
@@ -104,12 +184,6 @@ fn describe(layout: &Layout, tables: &mut Vec<u32>) -> [usize; 9 + PARTS] {
         .blocks
         .iter()
         .map(|block| 1u32.strict_shl(block.start as u32));
-    let rule = match packing.scale_rule {
-        ScaleRule::Largest => 0,
-        ScaleRule::Closest => 1,
-        ScaleRule::Length => 2,
-        ScaleRule::Unbiased => 3,
-    };
     let (blocks, block_starts) = (packing.blocks.len(), block_starts.sum::<u32>() as usize);
     let [a, b, c, d] = parts;
     [
@@ -118,7 +192,7 @@ fn describe(layout: &Layout, tables: &mut Vec<u32>) -> [usize; 9 + PARTS] {
         blocks,
         block_starts,
         packing.scales_line,
-        rule,
+        packing.scale_rule as usize,
         rounds,
         stages,
         table,
@@ -136,10 +210,10 @@ fn code_words(code: &Code) -> [u32; CODE_WORDS] {
     }
     words[LEVELS] = code.error.recip().to_bits();
     if let Some(trellis) = &code.trellis {
-        let nibbles = |turns: &[u8; 16]| {
-            turns[..8]
+        let nibbles = |flips: &[u8; 16]| {
+            flips[..8]
                 .iter()
-                .rfold(0, |word, &turn| word << 4 | u32::from(turn))
+                .rfold(0, |word, &flip| word << 4 | u32::from(flip))
         };
         (words[LEVELS + 1], words[LEVELS + 2]) =
             (nibbles(&trellis.last), nibbles(&trellis.before_last));
@@ -164,8 +238,7 @@ fn append_rotation(packing: &Packing, tables: &mut Vec<u32>) -> (usize, usize) {
                 let round = usize::from(span.iter().any(|rounds| rounds[0] != 0));
                 let stages = signs.len().ilog2() as usize;
                 for (rounds, &sign) in span.iter_mut().zip(signs) {
-                    rounds[round] =
-                        (usize::from(sign < 0.0) | stages << 1 | first_slab << 5) as u16;
+                    rounds[round] = SPAN.pack([(sign < 0.0).into(), stages, *first_slab]) as u16;
                 }
                 (rounds, most_stages) = (rounds.max(round + 1), most_stages.max(stages));
             }

@@ -2,7 +2,9 @@
 
 use std::{fmt, str::FromStr};
 
-use super::code::*;
+use super::code::{
+    BYTE, Code, LLOYD1, LLOYD2, LLOYD3, LLOYD4, LLOYD5, TRELLIS2, TRELLIS3, UNIFORM4,
+};
 use super::rotation::Rotation;
 
 /// The half of a cache that a row belongs to.

@@ -68,7 +68,7 @@ impl Case {
             weight: 0.7 + rng.f32(),
         };
         let statistics: Vec<_> = (0..1024).map(&mut channel).collect();
-        store.bases = store.shape.fit_bases(|side, head| {
+        store.conditioning = store.shape.fit_conditioning(|side, head| {
             Some(&statistics[head * 9 + side as usize..][..self.sizes[side as usize]])
         });
         let cells: Vec<i64> = (tiles * TILE..(self.streams + 1) * tiles * TILE)

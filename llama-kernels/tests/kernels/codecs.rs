@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use llama_kernels::{Isa, KvType, Moments, OwnedStore, Side, StoreShape, Turn};
+use llama_kernels::{Isa, KvType, Moments, OwnedStore, RopePair, Side, StoreShape};
 
 use crate::{normal, relative_error, shape, sides};
 
@@ -175,7 +175,7 @@ fn conditioning_removes_a_large_bias() {
         let statistics = moments.statistics(None);
 
         let mut store = store(kind, side, 64);
-        store.bases = store.shape.fit_bases(|_, _| Some(&statistics));
+        store.conditioning = store.shape.fit_conditioning(|_, _| Some(&statistics));
         let decoded = round_trip(Isa::best(), &mut store, side, &rows);
         let centred: Vec<f32> = decoded
             .iter()
@@ -201,9 +201,9 @@ fn conditioned_store(kind: KvType, side: Side, size: usize) -> OwnedStore {
         },
         1,
     );
-    store.bases = store
+    store.conditioning = store
         .shape
-        .fit_bases(|_, head| Some(&statistics[head..][..size]));
+        .fit_conditioning(|_, head| Some(&statistics[head..][..size]));
     store
 }
 
@@ -228,7 +228,7 @@ fn stored_bits_do_not_depend_on_the_batch() {
 }
 
 #[test]
-fn turning_in_place_is_reading_turning_and_writing() {
+fn rope_in_place_equals_reading_rotating_and_writing() {
     let mut rng = Rng::with_seed(8);
     let (all, moved) = (
         Vec::from_iter(0..128),
@@ -238,28 +238,28 @@ fn turning_in_place_is_reading_turning_and_writing() {
         for isa in Isa::available() {
             let mut store = conditioned_store(kind, Side::Keys, 48);
             store.write(isa, 1, Side::Keys, &normal(&mut rng, 128 * 3 * 48), &all);
-            let turns = (0..20).map(|pair| {
+            let pairs = (0..20).map(|pair| {
                 let (sin, cos) = (6.0 * rng.f32()).sin_cos();
-                Turn {
+                RopePair {
                     channels: [pair, 20 + pair],
                     cos,
                     sin,
                 }
             });
-            let (turns, mut rows) = (Vec::from_iter(turns), read(&store, Side::Keys, &moved));
+            let (pairs, mut rows) = (Vec::from_iter(pairs), read(&store, Side::Keys, &moved));
             for row in rows.chunks_mut(48) {
-                for &Turn {
+                for &RopePair {
                     channels: [a, b],
                     cos,
                     sin,
-                } in &turns
+                } in &pairs
                 {
                     (row[a], row[b]) = (row[a] * cos - row[b] * sin, row[a] * sin + row[b] * cos);
                 }
             }
             let mut expected = store.clone();
             expected.write(isa, 1, Side::Keys, &rows, &moved);
-            store.turn(isa, 3, &moved, &turns);
+            store.apply_rope(isa, 3, &moved, &pairs);
             let error = relative_error(
                 &read(&store, Side::Keys, &all),
                 &read(&expected, Side::Keys, &all),

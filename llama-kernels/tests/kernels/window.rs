@@ -7,13 +7,15 @@ fn each_query_reads_exactly_its_window_however_tokens_are_batched() {
     for seed in 0..40 {
         let mut rng = Rng::with_seed(seed);
         let span = rng.usize(1..200);
-        let mut window = Window::new(span, 0, 8192);
+        let mut window = Window::new(span, 0, 8192).unwrap();
         let mut length = 0;
         for _ in 0..20 {
             let tokens = rng.choice([1, 2, 7, 33, 64, 256]).unwrap();
             let batch: Vec<u32> = (length..length + tokens).collect();
             length += tokens;
-            let placement = window.place(&batch, |cell| (cell < length).then_some(cell as i32));
+            let placement = window
+                .place(&batch, |cell| (cell < length).then_some(cell as i32))
+                .unwrap();
             let mut copies = placement.readable;
             if !window.has_room_for(batch.len()) {
                 copies.extend(batch.iter().copied().map(Some));

@@ -1,44 +1,40 @@
 //! Decides which of a context's caches become ours, and owns them.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::CStr;
 use std::rc::Rc;
 
-use llama_kernels::{KvType, MAX_HEAD_SIZE, SLAB, TILE};
+use llama_kernels::{KvType, TILE};
 use llama_sys as sys;
 
-use super::hooks::HOOKS;
 use super::layers::{Cache, shape_of};
+use super::rope::Rope;
+use super::route::device_of;
 use super::{Settings, Statistics, Stock};
 use crate::backend::cpu::isa;
-use crate::{Error, Result};
+use crate::ggml::string;
+use crate::{Error, Result, unsupported};
+
+/// The error of the last hook that failed. C++ carries only its text.
+pub(super) type Failure = Rc<RefCell<Option<Error>>>;
 
 /// What the hooks of one context share.
 pub(super) struct Owner {
     settings: Settings,
     /// Each is lent to llama.cpp by address.
     caches: RefCell<Vec<Rc<Adopted>>>,
+    /// The RoPE of each layer whose keys llama.cpp stores itself.
+    pub stock_ropes: RefCell<Vec<(i32, Option<Rope>)>>,
     can_shift: Cell<bool>,
-    pub obstacle: Obstacle,
+    pub failure: Failure,
 }
 
 pub(super) struct Adopted {
     pub cache: RefCell<Cache>,
-    pub obstacle: Obstacle,
-}
-
-/// What about the model keeps its cache from being ours.
-#[derive(Clone, Default)]
-pub(super) struct Obstacle(Rc<RefCell<Option<String>>>);
-
-impl Obstacle {
-    pub fn record(&self, obstacle: String) -> Error {
-        self.0.borrow_mut().insert(obstacle).clone()
-    }
+    pub failure: Failure,
 }
 
 /// The caches of one context. Drop the context first, and use neither while the other is in use.
-pub struct Caches(Rc<Owner>);
+pub struct Caches(pub(super) Rc<Owner>);
 
 // SAFETY: every `Rc` and raw pointer inside is reached only through this value or its context.
 unsafe impl Send for Caches {}
@@ -50,38 +46,43 @@ impl Caches {
             settings,
             caches: RefCell::default(),
             can_shift: Cell::new(true),
-            obstacle: Obstacle::default(),
+            stock_ropes: RefCell::default(),
+            failure: Failure::default(),
         }))
     }
 
-    /// As [`lrs_context_new`], with our caches.
-    ///
-    /// # Safety
-    /// As for that function. It is called once, and the result is freed before `self`.
-    pub unsafe fn create_context(
-        &self,
-        model: *mut sys::llama_model,
-        params: sys::llama_context_params,
-    ) -> *mut sys::llama_context {
-        // SAFETY: the caller's promise.
-        unsafe {
-            sys::lrs_context_new_with_kv(
-                model,
-                params,
-                &HOOKS,
-                Rc::as_ptr(&self.0).cast_mut().cast(),
-            )
-        }
+    /// The error of the last hook that failed.
+    pub fn failure(&self) -> Option<Error> {
+        self.0.failure.borrow().clone()
     }
 
-    /// What about the model made creation fail, if it would succeed with llama.cpp's own cache.
-    pub fn obstacle(&self) -> Option<String> {
-        self.0.obstacle.0.borrow().clone()
-    }
-
-    /// Whether the caches that were left to llama.cpp survive a context shift.
+    /// Whether a context shift gives every cache the right keys.
     pub fn can_shift(&self) -> bool {
         self.0.can_shift.get()
+    }
+
+    /// Forbids shifting where it would leave other keys than the graphs of a new context make.
+    /// llama.cpp's own cache is shifted by the RoPE that it infers from the model's metadata.
+    ///
+    /// # Safety
+    /// The context is alive, and has these caches.
+    pub(super) unsafe fn review_ropes(&self, context: *const sys::llama_context) {
+        let ours = self.each(|cache| {
+            cache
+                .layers
+                .values()
+                .flat_map(|layer| layer.rope)
+                .all(|rope| rope.can_shift)
+        });
+        let stock = self.0.stock_ropes.take().into_iter().all(|(layer, rope)| {
+            // SAFETY: the caller's promise.
+            let declared = unsafe { Rope::declared(context, layer) };
+            rope.map(Rope::angles) == declared.map(Rope::angles)
+                && declared.is_none_or(Rope::keeps_length)
+        });
+        self.0
+            .can_shift
+            .update(|so_far| so_far && stock && !ours.contains(&false));
     }
 
     /// Whether no cache of the context is ours.
@@ -126,17 +127,12 @@ impl Caches {
     }
 
     /// What was observed of all but the first tokens.
-    pub fn statistics(&self) -> Statistics {
-        self.each(|cache| {
-            cache
-                .observer
-                .as_ref()
-                .map(|observer| observer.statistics())
-        })
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect()
+    pub fn statistics(&self) -> Result<Statistics> {
+        let mut all = Statistics::new();
+        for observed in self.each(|cache| Some(cache.observer.as_ref()?.statistics())) {
+            all.extend(observed.transpose()?.unwrap_or_default());
+        }
+        Ok(all)
     }
 }
 
@@ -148,61 +144,48 @@ impl Owner {
             return Ok(std::ptr::null());
         }
         // SAFETY: the caller's promise.
-        let (layers, obstacle) = unsafe {
-            let obstacle = description
-                .obstacle
-                .as_ref()
-                .map(|text| CStr::from_ptr(text).to_string_lossy().into_owned());
-            (
-                std::slice::from_raw_parts(description.layers, description.layer_count),
-                obstacle,
-            )
+        let (layers, reason) = unsafe {
+            let layers = std::slice::from_raw_parts(description.layers, description.layer_count);
+            (layers, string(description.fallback_reason))
         };
-        let obstacle = obstacle.or_else(|| self.obstacle_in(description, layers));
-        // llama.cpp's f16 cache holds the same numbers, and its GPU kernels serve them well.
-        // SAFETY: the devices are registered.
-        let on_gpu = layers.iter().any(
-            |layer| unsafe { sys::ggml_backend_dev_type(layer.device) } != sys::GGML_BACKEND_DEVICE_TYPE_CPU,
+        let fits = reason.map_or_else(
+            || self.check_shapes(description, layers),
+            |reason| Err(Error::Unsupported(reason)),
         );
-        let plain = self.settings.types == [KvType::F16; 2] && (on_gpu || obstacle.is_some());
+        // llama.cpp's f16 cache holds the same numbers, and its GPU kernels serve them well.
+        let on_gpu = layers.iter().any(|layer| !device_of(layer).is_cpu());
+        let plain = self.settings.types == [KvType::F16; 2] && (on_gpu || fits.is_err());
         let plain = plain.then_some(Stock {
             types: [sys::GGML_TYPE_F16; 2],
             flash_attention: true,
         });
         if let Some(stock) = self.settings.stock.or(plain) {
-            let checked = stock.check_writes(layers, description.cells_per_stream);
-            checked.map_err(|lack| self.obstacle.record(lack))?;
+            stock.check_writes(layers, description.cells_per_stream)?;
             self.can_shift
                 .update(|so_far| so_far && stock.can_shift(layers));
             return Ok(std::ptr::null());
         }
-        if let Some(obstacle) = obstacle {
-            return Err(self.obstacle.record(obstacle));
-        }
+        fits?;
         isa()?;
         let cache = RefCell::new(Cache::new(description, layers, &self.settings)?);
         let adopted = Rc::new(Adopted {
             cache,
-            obstacle: self.obstacle.clone(),
+            failure: self.failure.clone(),
         });
         self.caches.borrow_mut().push(adopted.clone());
         Ok(Rc::as_ptr(&adopted))
     }
 
-    fn obstacle_in(
+    fn check_shapes(
         &self,
         description: &sys::lrs_kv_description,
         layers: &[sys::lrs_kv_layer],
-    ) -> Option<String> {
+    ) -> Result<()> {
         if !description.cells_per_stream.is_multiple_of(TILE) {
-            return Some(format!("its cache is not a multiple of {TILE} cells"));
+            return Err(unsupported!("its cache is not a multiple of {TILE} cells"));
         }
-        let layer = layers
+        layers
             .iter()
-            .find(|layer| shape_of(layer, self.settings.types, TILE).is_none())?;
-        let (number, keys, values) = (layer.number, layer.key_size, layer.value_size);
-        Some(format!(
-            "layer {number} has keys of {keys} and values of {values}, not multiples of {SLAB} up to {MAX_HEAD_SIZE}"
-        ))
+            .try_for_each(|layer| shape_of(layer, self.settings.types, TILE).map(drop))
     }
 }

@@ -1,21 +1,45 @@
 //! The functions that llama.cpp's cache calls. None lets a panic out.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{ptr, slice};
+use std::ffi::{c_char, c_void};
+use std::rc::Rc;
+use std::slice;
 
 use llama_sys as sys;
 
-use super::adopt::{Adopted, Owner};
-use super::graph::Inputs;
+use super::adopt::{Adopted, Caches, Failure, Owner};
+use super::inputs::Inputs;
 use super::layers::Cache;
-use crate::Result;
+use super::rope::Rope;
+use crate::ggml::{Tensor, string};
+use crate::{Error, Result, catch};
+
+impl Caches {
+    /// As [`sys::lrs_context_new`], with our caches.
+    ///
+    /// # Safety
+    /// As for that function. It is called once, and the result is freed before `self`.
+    pub unsafe fn create_context(
+        &self,
+        model: *mut sys::llama_model,
+        params: sys::llama_context_params,
+    ) -> *mut sys::llama_context {
+        let owner = Rc::as_ptr(&self.0).cast_mut().cast();
+        // SAFETY: the caller's promise.
+        unsafe {
+            let context = sys::lrs_context_new_with_kv(model, params, &HOOKS, owner);
+            if !context.is_null() {
+                self.review_ropes(context);
+            }
+            context
+        }
+    }
+}
 
 /// Runs `body`, and has C++ throw if it fails.
-fn guarded<T>(failed: T, body: impl FnOnce() -> Result<T>) -> T {
-    let result = catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|_| Err("the KV cache panicked".into()));
-    result.unwrap_or_else(|reason| {
+fn guarded<T: Default>(failure: &Failure, body: impl FnOnce() -> Result<T>) -> T {
+    catch(body).unwrap_or_else(|error| {
+        let reason = error.to_string();
+        failure.replace(Some(error));
         // SAFETY: the text is copied.
         unsafe {
             sys::lrs_kv_fail(sys::lrs_text {
@@ -23,27 +47,45 @@ fn guarded<T>(failed: T, body: impl FnOnce() -> Result<T>) -> T {
                 size: reason.len(),
             })
         };
-        failed
+        T::default()
     })
 }
 
-/// Defines hooks whose first argument is what `adopt` returned.
+/// Defines hooks whose first argument points to a `$holder`.
 macro_rules! hooks {
-    ($(fn $name:ident($adopted:ident $(, $arg:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
-        unsafe extern "C" fn $name(rows: *mut c_void $(, $arg: $type)*) $(-> $result)? {
-            // SAFETY: the arguments are as `lrs-kv.h` states, and `rows` outlives its context.
-            guarded(Default::default(), || unsafe {
-                let $adopted = &*rows.cast::<Adopted>();
-                $body
-            })
+    ($holder:ty: $(fn $name:ident($first:ident $(, $arg:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+        unsafe extern "C" fn $name(holder: *mut c_void $(, $arg: $type)*) $(-> $result)? {
+            // SAFETY: the arguments are as `lrs-kv.h` states, and the holder outlives its context.
+            unsafe {
+                let $first = &*holder.cast::<$holder>();
+                guarded(&$first.failure, || $body)
+            }
         }
     )*};
 }
 
 hooks! {
-    fn place(adopted, first_stream: usize, streams: usize, cells: *const u32, count: usize) {
-        adopted.cache.borrow_mut().place(first_stream, streams, slice::from_raw_parts(cells, count));
+    Owner:
+
+    fn adopt(owner, description: *const sys::lrs_kv_description) -> *mut c_void {
+        Ok(owner.adopt(&*description)?.cast_mut().cast())
+    }
+
+    fn refuse(owner, reason: *const c_char) {
+        Err(Error::Unsupported(string(reason).unwrap_or_default()))
+    }
+
+    fn see_keys(owner, layer: i32, keys: *const sys::ggml_tensor) {
+        owner.stock_ropes.borrow_mut().push((layer, Tensor::new(keys).and_then(Rope::of_keys)));
         Ok(())
+    }
+}
+
+hooks! {
+    Adopted:
+
+    fn place(adopted, first_stream: usize, streams: usize, cells: *const u32, count: usize) {
+        adopted.cache.borrow_mut().place(first_stream, streams, slice::from_raw_parts(cells, count))
     }
 
     fn attend(adopted, attention: *const sys::lrs_kv_attention, inputs: *mut *mut c_void) -> *mut sys::ggml_tensor {
@@ -51,13 +93,11 @@ hooks! {
         if (*inputs).is_null() {
             *inputs = Box::into_raw(Box::new(Inputs::new(cache, &*attention))).cast();
         }
-        let output = cache.attend(&*attention, &mut *(*inputs).cast());
-        output.map(|output| output.as_ptr()).map_err(|obstacle| adopted.obstacle.record(obstacle))
+        Ok(cache.attend(&*attention, &mut *(*inputs).cast())?.as_ptr())
     }
 
     fn set_inputs(adopted, inputs: *mut c_void) {
-        inputs.cast::<Inputs>().as_ref().inspect(|inputs| inputs.fill(&adopted.cache.borrow()));
-        Ok(())
+        inputs.cast::<Inputs>().as_ref().map_or(Ok(()), |inputs| inputs.fill(&adopted.cache.borrow()))
     }
 
     fn can_reuse(adopted, inputs: *mut c_void) -> bool {
@@ -86,27 +126,6 @@ hooks! {
     }
 }
 
-unsafe extern "C" fn adopt(
-    owner: *mut c_void,
-    description: *const sys::lrs_kv_description,
-) -> *mut c_void {
-    // SAFETY: the arguments are as `lrs-kv.h` states.
-    guarded(ptr::null(), || unsafe {
-        (*owner.cast::<Owner>()).adopt(&*description)
-    })
-    .cast_mut()
-    .cast()
-}
-
-unsafe extern "C" fn refuse(owner: *mut c_void, obstacle: *const c_char) {
-    // SAFETY: the arguments are as `lrs-kv.h` states.
-    unsafe {
-        (*owner.cast::<Owner>())
-            .obstacle
-            .record(CStr::from_ptr(obstacle).to_string_lossy().into_owned())
-    };
-}
-
 unsafe extern "C" fn free_inputs(inputs: *mut c_void) {
     if !inputs.is_null() {
         // SAFETY: `attend` made the box, and its graph frees it once.
@@ -114,9 +133,10 @@ unsafe extern "C" fn free_inputs(inputs: *mut c_void) {
     }
 }
 
-pub(super) static HOOKS: sys::lrs_kv_hooks = sys::lrs_kv_hooks {
+static HOOKS: sys::lrs_kv_hooks = sys::lrs_kv_hooks {
     adopt: Some(adopt),
     refuse: Some(refuse),
+    see_keys: Some(see_keys),
     place: Some(place),
     attend: Some(attend),
     set_inputs: Some(set_inputs),

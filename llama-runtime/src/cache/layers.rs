@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use llama_kernels::{KvType, Layout, Placement, Side, StoreShape, TILE, Window};
+use llama_kernels::{KvType, MAX_HEAD_SIZE, Placement, SLAB, StoreShape, Window, try_collect};
 use llama_sys as sys;
 
 use super::observe::Observer;
+use super::rope::Rope;
+use super::route::device_of;
 use super::{Dequantize, Settings};
-use crate::Result;
-use crate::ggml::{Memory, Tensor};
+use crate::ggml::{Device, Graph, Memory, Tensor};
 use crate::ops::StoreTensor;
+use crate::{Error, Result, unsupported};
 
 /// The stores of a layer.
 pub(super) struct Layer {
-    pub device: sys::ggml_backend_dev_t,
+    pub device: Device,
+    /// That of the latest graph.
+    pub rope: Option<Rope>,
     pub cache: StoreTensor,
-    pub bases: Option<Tensor>,
+    pub conditioning: Option<Tensor>,
     pub window: Option<StoreTensor>,
     pub prompt_keys: Option<StoreTensor>,
 }
@@ -24,7 +28,7 @@ pub(super) struct Layer {
 #[derive(Default)]
 pub(super) struct Batch {
     pub first_stream: usize,
-    /// For each of its streams: the cells of its tokens, and where their copies go.
+    /// For each of its streams: the cells of its tokens, and their slots in the window.
     pub streams: Vec<(Vec<u32>, Placement)>,
 }
 
@@ -50,37 +54,34 @@ pub(super) struct Cache {
 }
 
 /// The shape of a layer's cache, if these types serve its heads.
-pub(crate) fn shape_of(
+pub(super) fn shape_of(
     layer: &sys::lrs_kv_layer,
     types: [KvType; 2],
     cells: usize,
-) -> Option<StoreShape> {
-    let keys = Layout::of(types[0], Side::Keys, layer.key_size)?;
-    let values = Layout::of(types[1], Side::Values, layer.value_size)?;
-    Some(StoreShape {
-        keys,
-        values: Some(values),
-        heads: layer.kv_heads,
-        tiles: cells / TILE,
+) -> Result<StoreShape> {
+    let (number, keys, values) = (layer.number, layer.key_size, layer.value_size);
+    StoreShape::new(types, [keys, values], layer.kv_heads, cells).ok_or_else(|| {
+        unsupported!("layer {number} has keys of {keys} and values of {values}, not multiples of {SLAB} up to {MAX_HEAD_SIZE}")
     })
 }
 
-/// The memory for a device among `all`, which is added if it is new.
-fn memory_on(all: &mut Vec<Memory>, device: sys::ggml_backend_dev_t, tensors: usize) -> &Memory {
-    // SAFETY: the device is registered.
-    let kind = unsafe { sys::ggml_backend_dev_buffer_type(device) };
-    let index = all
-        .iter()
-        .position(|memory| memory.kind == kind)
-        .unwrap_or_else(|| {
-            all.push(Memory::new(device, tensors));
-            all.len() - 1
-        });
-    &all[index]
+/// Describes tensors in a device's memory among `all`, which is added if it is new.
+///
+/// # Safety
+/// No memory is given more than `tensors`, and each outlives them.
+unsafe fn memory_on(all: &mut Vec<Memory>, device: Device, tensors: usize) -> Graph {
+    // SAFETY: the device is registered, and the rest is the caller's promise.
+    unsafe {
+        let kind = sys::ggml_backend_dev_buffer_type(device.as_ptr());
+        match all.iter().find(|memory| memory.kind == kind) {
+            Some(memory) => memory.graph(),
+            None => all.push_mut(Memory::new(device, tensors)).graph(),
+        }
+    }
 }
 
 impl Cache {
-    /// `layers` are those of `description`, and every one has a shape.
+    /// `layers` are those of `description`.
     pub fn new(
         description: &sys::lrs_kv_description,
         layers: &[sys::lrs_kv_layer],
@@ -93,7 +94,8 @@ impl Cache {
         } else {
             0
         };
-        let window = (settings.window > 0).then(|| Window::new(settings.window, batch, cells));
+        let windows = (0..streams).filter(|_| settings.window > 0);
+        let windows = windows.map(|_| Window::new(settings.window, batch, cells));
         let mut cache = Self {
             cells: description.cells,
             streams,
@@ -102,7 +104,7 @@ impl Cache {
                 .iter()
                 .map(|layer| (layer.number, layer.source))
                 .collect(),
-            windows: window.iter().cycle().take(streams).cloned().collect(),
+            windows: windows.collect::<Result<_, _>>()?,
             batch: Batch::default(),
             epoch: 0,
             observer: settings.observe.map(Observer::new),
@@ -113,20 +115,27 @@ impl Cache {
             prompt_memory: Vec::new(),
         };
         for layer in layers.iter().filter(|layer| layer.source == layer.number) {
-            let shape = shape_of(layer, settings.types, cells).expect("the layer has a shape");
-            let memory = memory_on(&mut cache.memory, layer.device, 3 * layers.len());
+            let shape = shape_of(layer, settings.types, cells)?;
+            let device = device_of(layer);
+            // SAFETY: a layer has three tensors, and the cache keeps the memory.
+            let memory = unsafe { memory_on(&mut cache.memory, device, 3 * layers.len()) };
             let coded = shape.layouts().any(|layout| layout.packing.is_some());
             let stores = Layer {
-                device: layer.device,
-                cache: memory.store(shape, streams),
-                bases: coded.then(|| {
+                device,
+                rope: None,
+                cache: StoreTensor::new(memory, shape, streams),
+                conditioning: coded.then(|| {
                     memory.tensor(
                         sys::GGML_TYPE_F32,
-                        [shape.basis_floats(), shape.heads, 1, 1],
+                        [shape.conditioning_floats(), shape.heads, 1, 1],
                     )
                 }),
-                window: window.as_ref().map(|window| {
-                    memory.store(shape.exact().with_cells(window.cells.len()), streams)
+                window: cache.windows.first().map(|window| {
+                    StoreTensor::new(
+                        memory,
+                        shape.exact().with_cells(window.cells.len()),
+                        streams,
+                    )
                 }),
                 prompt_keys: None,
             };
@@ -155,19 +164,16 @@ impl Cache {
                     .all(|(layout, side)| side.len() == shape.heads * layout.head_size)
             };
             if !statistics.is_none_or(fits) {
-                return Err(format!(
-                    "the calibration does not fit the heads of layer {number}"
-                ));
+                return Err(Error::Calibration(*number));
             }
             let of_head = |side, head| {
                 statistics?[side as usize]
                     .chunks(shape.layout(side).head_size)
                     .nth(head)
             };
-            layer
-                .bases
-                .iter()
-                .try_for_each(|bases| bases.write(0, &shape.fit_bases(of_head)))?;
+            layer.conditioning.iter().try_for_each(|conditioning| {
+                conditioning.write(0, &shape.fit_conditioning(of_head))
+            })?;
         }
         Ok(())
     }
@@ -183,8 +189,9 @@ impl Cache {
         }
         let (mut memory, count) = (Vec::new(), self.layers.len());
         let describe = |layer: &Layer| {
-            memory_on(&mut memory, layer.device, count)
-                .store(layer.cache.shape.exact_keys(), self.streams)
+            // SAFETY: a layer has one tensor, which is forgotten when the memory is freed.
+            let memory = unsafe { memory_on(&mut memory, layer.device, count) };
+            StoreTensor::new(memory, layer.cache.shape.exact_keys(), self.streams)
         };
         let stores: Vec<_> = self.layers.values().map(describe).collect();
         memory
@@ -197,7 +204,7 @@ impl Cache {
         Ok(())
     }
 
-    /// Every key was also written packed, so converting is only a matter of freeing the copies.
+    /// Every key was also written packed, so converting is only freeing the f16 ones.
     pub fn convert_deferred_keys(&mut self) {
         if self.has_deferred_keys() {
             self.layers
@@ -222,7 +229,7 @@ impl Cache {
         }
     }
 
-    pub fn place(&mut self, first_stream: usize, streams: usize, cells: &[u32]) {
+    pub fn place(&mut self, first_stream: usize, streams: usize, cells: &[u32]) -> Result<()> {
         self.batch = Batch {
             first_stream,
             streams: Vec::new(),
@@ -230,16 +237,18 @@ impl Cache {
         if !self.windows.is_empty() {
             for (stream, cells) in (first_stream..).zip(cells.chunks(cells.len() / streams)) {
                 let positions = self.positions(stream);
+                let placement = self.windows[stream].place(cells, positions)?;
                 self.batch
                     .streams
-                    .push((cells.to_vec(), self.windows[stream].place(cells, positions)));
+                    .push((try_collect(cells.iter().copied())?, placement));
             }
         }
+        Ok(())
     }
 
     pub fn copy_stream(&mut self, from: usize, to: usize) -> Result<()> {
-        if let Some(window) = self.windows.get(from) {
-            self.windows[to] = window.clone();
+        if let Ok([from, to]) = self.windows.get_disjoint_mut([from, to]) {
+            to.cells.copy_from_slice(&from.cells);
         }
         let stores = self
             .layers

@@ -4,11 +4,13 @@
 //! add our own [nodes](crate::ops) that write them and attend to them.
 
 mod adopt;
+mod attention;
 mod dequantize;
-mod graph;
 mod hooks;
+mod inputs;
 mod layers;
 mod observe;
+mod rope;
 mod route;
 mod shift;
 mod state;
@@ -18,7 +20,6 @@ use std::collections::BTreeMap;
 use llama_kernels::{ChannelStatistics, KvType};
 
 pub use adopt::Caches;
-pub(crate) use layers::shape_of;
 pub use route::{Dequantize, Stock};
 
 /// For each layer that stores rows: the statistics of its keys and of its values, by head and channel.
@@ -29,7 +30,7 @@ pub type Statistics = BTreeMap<i32, [Vec<ChannelStatistics>; 2]>;
 pub struct Settings {
     /// The types of keys and values.
     pub types: [KvType; 2],
-    /// How many of the latest tokens are read exactly; 0 for none.
+    /// How many of the latest tokens the residual window serves; 0 for none.
     pub window: usize,
     /// Whether keys are also kept as f16 until [`Caches::convert_deferred_keys`].
     pub defer_prompt: bool,

@@ -1,7 +1,7 @@
 //! Gathers the statistics of queries, keys and values for calibration.
 //!
-//! A short text stands in for a long one: each token's query and key are turned by RoPE to a
-//! position anywhere in the context. Channels that turn then lose their mean, as they will in use.
+//! A short text stands in for a long one: each token's query and key are rotated by RoPE to a
+//! position anywhere in the context. Channels that rotate then lose their mean, as they will in use.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -13,6 +13,7 @@ use llama_sys as sys;
 
 use super::Statistics;
 use crate::ggml::{Graph, Tensor};
+use crate::{Error, Result, catch};
 
 /// What one layer has seen. A CPU thread adds to it.
 #[derive(Default)]
@@ -53,14 +54,14 @@ impl Observer {
         }
     }
 
-    /// Adds a node that counts `rows`: queries, keys and values. `turn` turns rows in place.
+    /// Adds a node that counts `rows`: queries, keys and values. `rotate` applies RoPE in place.
     pub fn watch(
         &mut self,
         graph: Graph,
         layer: i32,
         shape: StoreShape,
         mut rows: [Option<Tensor>; 3],
-        turn: impl Fn(Tensor) -> Option<Tensor>,
+        rotate: impl Fn(Tensor) -> Option<Tensor>,
     ) {
         let seen = self.layers.entry(layer).or_insert_with(|| {
             let moments = [Side::Keys, Side::Keys, Side::Values]
@@ -72,33 +73,38 @@ impl Observer {
         });
         for (index, rows) in rows.iter_mut().enumerate() {
             // SAFETY: both are alive.
-            *rows = rows.map(|rows| {
-                graph.make(|context| unsafe { sys::ggml_cont(context, rows.as_ptr()) })
+            *rows = rows.map(|rows| unsafe {
+                graph.make(|context| sys::ggml_cont(context, rows.as_ptr()))
             });
-            // The turn is a view of the copy, which `count` reads when it has run.
-            rows.filter(|_| index < 2).and_then(&turn);
+            // The RoPE node is a view of the copy, which `count` reads when it has run.
+            rows.filter(|_| index < 2).and_then(&rotate);
         }
         let mut sources = rows.map(|rows| rows.map_or(std::ptr::null_mut(), Tensor::as_ptr));
         let seen = Arc::as_ptr(seen).cast_mut().cast();
         // SAFETY: the sources are alive, and the observer outlives the graph.
-        graph.schedule(graph.make(|context| unsafe {
-            sys::ggml_custom_4d(
-                context,
-                sys::GGML_TYPE_F32,
-                1,
-                1,
-                1,
-                1,
-                sources.as_mut_ptr(),
-                3,
-                Some(count),
-                1,
-                seen,
-            )
-        }));
+        graph.schedule(unsafe {
+            graph.make(|context| {
+                sys::ggml_custom_4d(
+                    context,
+                    sys::GGML_TYPE_F32,
+                    1,
+                    1,
+                    1,
+                    1,
+                    sources.as_mut_ptr(),
+                    3,
+                    Some(count),
+                    1,
+                    seen,
+                )
+            })
+        });
     }
 
-    pub fn statistics(&self) -> Statistics {
+    pub fn statistics(&self) -> Result<Statistics> {
+        if self.layers.values().any(|seen| seen.is_poisoned()) {
+            return Err(Error::Internal("calibration panicked".into()));
+        }
         let of_layer = |seen: &Mutex<Seen>| {
             let [queries, keys, values] =
                 &seen.lock().unwrap_or_else(PoisonError::into_inner).moments;
@@ -114,10 +120,11 @@ impl Observer {
                     .collect(),
             ]
         };
-        self.layers
+        Ok(self
+            .layers
             .iter()
             .map(|(&layer, seen)| (layer, of_layer(seen)))
-            .collect()
+            .collect())
     }
 }
 
@@ -132,16 +139,20 @@ unsafe extern "C" fn count(
     }
     // SAFETY: `watch` made this node, and gave it a `Mutex<Seen>`.
     let (node, seen) = unsafe { (Tensor::new(node), &*seen.cast::<Mutex<Seen>>()) };
-    let seen = &mut *seen.lock().unwrap_or_else(PoisonError::into_inner);
-    for (index, moments) in seen.moments.iter_mut().enumerate() {
-        let Some(source) = node.and_then(|node| node.source(index)) else {
-            continue;
-        };
-        let [size, heads, tokens, _] = source.size();
-        // SAFETY: the sources of a node that runs on the CPU are in host memory.
-        let (rows, group) = (source.rows(unsafe { source.data() }), heads / moments.len());
-        for token in seen.tokens_to_skip..tokens {
-            (0..heads).for_each(|head| moments[head / group].add(rows.row(token, head, size)));
+    // A panic poisons the lock, which `statistics` reports.
+    _ = catch(|| {
+        let seen = &mut *seen.lock().unwrap_or_else(PoisonError::into_inner);
+        for (index, moments) in seen.moments.iter_mut().enumerate() {
+            let Some(source) = node.and_then(|node| node.source(index)) else {
+                continue;
+            };
+            let [size, heads, tokens, _] = source.size();
+            // SAFETY: the sources of a node that runs on the CPU are in host memory.
+            let (rows, group) = (source.rows(unsafe { source.data() }), heads / moments.len());
+            for token in seen.tokens_to_skip..tokens {
+                (0..heads).for_each(|head| moments[head / group].add(rows.row(token, head, size)));
+            }
         }
-    }
+        Ok(())
+    });
 }

@@ -1,16 +1,16 @@
 //! Saves and restores the rows of some cells, bit for bit.
 //!
-//! The stream holds two words (whether f16 keys follow, and the number of exact copies), the
-//! ordinal among the saved cells of each copy, and then for each layer its cache, f16 keys and
-//! copies, each as a store with just enough tiles.
+//! The stream holds two words (whether f16 keys follow, and the number of the window's slots in
+//! use), the ordinal among the saved cells of each slot, and then for each layer its cache, f16 keys
+//! and window, each as a store with just enough tiles.
 
-use llama_kernels::{Line, StoreShape, TILE};
+use llama_kernels::{Line, StoreShape, TILE, try_collect, try_vec};
 use llama_sys as sys;
 
 use super::layers::{Cache, Layer};
-use crate::Result;
 use crate::ggml::checked;
 use crate::ops::{StoreTensor, raw_store, zeroed_lines};
+use crate::{Error, Result};
 
 /// A layer's stores in their saved order, each with the cells of it that are saved.
 fn stores<'a>(
@@ -87,14 +87,10 @@ impl Cache {
         let held = self
             .windows
             .get(stream)
-            .into_iter()
-            .flat_map(|window| &window.cells);
-        let (slots, ordinals): (Vec<u32>, Vec<u32>) = (0..)
-            .zip(held)
-            .filter_map(|(slot, cell)| {
-                Some((slot, cells.binary_search(cell.as_ref()?).ok()? as u32))
-            })
-            .unzip();
+            .map_or(&[][..], |window| &window.cells);
+        let ordinal = |slot: u32| Some(cells.binary_search(&held[slot as usize]?).ok()? as u32);
+        let slots = try_collect((0..held.len() as u32).filter(|&slot| ordinal(slot).is_some()))?;
+        let ordinals = try_collect(slots.iter().filter_map(|&slot| ordinal(slot)))?;
         write(&[self.has_deferred_keys().into(), slots.len() as u32])?;
         write(&ordinals)?;
         for (store, cells) in self
@@ -133,24 +129,24 @@ impl Cache {
         };
         let mut header = [0; 2];
         read(&mut header)?;
-        let (has_keys, copies) = (header[0] != 0, header[1] as usize);
-        if copies
+        let (has_keys, in_window) = (header[0] != 0, header[1] as usize);
+        if in_window
             > self
                 .windows
                 .get(stream)
                 .map_or(0, |window| window.cells.len())
         {
-            return Err("the state has a larger window".into());
+            return Err(Error::State("has a larger window"));
         }
-        let mut ordinals = vec![0; copies];
+        let mut ordinals = try_vec(0, in_window)?;
         read(&mut ordinals)?;
-        let held: Option<Vec<u32>> = ordinals
+        if ordinals
             .iter()
-            .map(|&ordinal| cells.get(ordinal as usize).copied())
-            .collect();
-        let mut held = held
-            .ok_or("the state's window names a cell that it lacks")?
-            .into_iter();
+            .any(|&ordinal| ordinal as usize >= cells.len())
+        {
+            return Err(Error::State("has a cell in its window that it lacks"));
+        }
+        let mut held = ordinals.iter().map(|&ordinal| cells[ordinal as usize]);
         if let Some(window) = self.windows.get_mut(stream) {
             window.cells.fill_with(|| held.next());
         }
@@ -158,7 +154,7 @@ impl Cache {
             self.convert_deferred_keys();
         }
 
-        let slots: Vec<u32> = (0..copies as u32).collect();
+        let slots = try_collect(0..in_window as u32)?;
         for layer in self.layers.values() {
             for (index, (store, cells)) in stores(layer, cells, &slots).enumerate() {
                 each_tile(store, stream, true, cells, |head, lines, cells, saved| {

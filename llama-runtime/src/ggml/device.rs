@@ -1,24 +1,14 @@
 //! ggml's devices, and what each says that it can run.
 
-use std::ffi::{CStr, c_char};
 use std::fmt;
 
 use llama_sys as sys;
 
-use super::Tensor;
-use crate::backend::shader;
+use super::{Tensor, string};
 
 /// A registered device. Backends are never unloaded, so it lasts as long as the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Device(sys::ggml_backend_dev_t);
-
-/// # Safety
-/// `text` is null or a C string.
-unsafe fn string(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller's promise.
-    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
-    Some(text.to_string_lossy().into_owned())
-}
 
 impl Device {
     /// # Safety
@@ -36,10 +26,16 @@ impl Device {
         Self(unsafe { sys::ggml_backend_get_device(backend) })
     }
 
+    /// The CPU.
+    pub fn cpu() -> Self {
+        // SAFETY: ggml's registry starts with the CPU in it.
+        Self(unsafe { sys::ggml_backend_dev_by_type(sys::GGML_BACKEND_DEVICE_TYPE_CPU) })
+    }
+
     /// Every device, in ggml's order.
     ///
     /// # Safety
-    /// [`lrs_backend_init`] has succeeded.
+    /// [`sys::lrs_backend_init`] has succeeded.
     pub unsafe fn all() -> Vec<Self> {
         // SAFETY: the indices are in range.
         unsafe {
@@ -107,20 +103,17 @@ impl Device {
     pub fn supports(self, node: Tensor) -> bool {
         // SAFETY: the device is registered, and the node and its sources are alive.
         let claims = |node: &sys::ggml_tensor| unsafe { sys::lrs_device_supports(self.0, node) };
-        let mut stranger = *node.raw();
-        stranger.op_params[sys::LRS_NODE_MARK_INDEX as usize] = 0;
-        // Some backends claim every operation. Only one that declines a stranger's knows ours.
+        let mut unmarked = *node.raw();
+        unmarked.op_params[sys::LRS_NODE_MARK_INDEX as usize] = 0;
+        // Some backends claim every operation. One knows our nodes only if it declines other custom ones.
         claims(node.raw())
-            && (stranger.op != sys::GGML_OP_CUSTOM || self.is_cpu() || !claims(&stranger))
+            && (unmarked.op != sys::GGML_OP_CUSTOM || self.is_cpu() || !claims(&unmarked))
     }
 
-    /// Why it cannot run a node, if its backend says.
-    pub fn refusal(self, node: Tensor) -> Option<String> {
+    /// What a backend that is loaded from a library says of a node that it cannot run.
+    pub(crate) fn refusal(self, node: Tensor) -> Option<String> {
         // SAFETY: the device is registered, and the rest is as `lrs-probe.h` states.
-        unsafe {
-            shader::obstacle(self.0, node)
-                .or_else(|| string(self.kernels()?.refusal?(self.0, node.as_ptr())))
-        }
+        unsafe { string(self.kernels()?.refusal?(self.0, node.as_ptr())) }
     }
 
     /// Whether dequantizing is faster than this attention node, which it supports.

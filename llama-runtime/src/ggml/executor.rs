@@ -4,9 +4,8 @@ use std::ptr;
 
 use llama_sys as sys;
 
-use super::{Graph, checked};
+use super::{Device, Graph, checked};
 use crate::Result;
-use crate::backend::cpu::isa;
 
 pub(crate) struct Executor {
     raw: sys::ggml_backend_t,
@@ -16,12 +15,11 @@ pub(crate) struct Executor {
 
 impl Executor {
     /// # Safety
-    /// The device is registered, and `threads` is from 1 to 512.
-    pub unsafe fn new(device: sys::ggml_backend_dev_t, threads: usize) -> Result<Self> {
-        isa()?;
+    /// `threads` is from 1 to 512.
+    pub unsafe fn new(device: Device, threads: usize) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe {
-            let (raw, mut pool) = (sys::lrs_backend_new(device), ptr::null_mut());
+            let (raw, mut pool) = (sys::lrs_backend_new(device.as_ptr()), ptr::null_mut());
             checked(!raw.is_null())?;
             if sys::ggml_backend_is_cpu(raw) {
                 pool = sys::ggml_threadpool_new(&mut sys::ggml_threadpool_params_default(

@@ -4,8 +4,8 @@ use std::ptr;
 
 use llama_sys as sys;
 
-use super::{Graph, Tensor, checked};
-use crate::Result;
+use super::{Device, Graph, checked};
+use crate::{Error, Result};
 
 /// Tensors in one buffer.
 pub(crate) struct Memory {
@@ -17,12 +17,12 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// With room to describe this many tensors, and a graph of them.
-    pub fn new(device: sys::ggml_backend_dev_t, tensors: usize) -> Self {
-        // SAFETY: the device is registered, and the context holds only descriptions.
+    /// With room to describe this many tensors, and one graph.
+    pub fn new(device: Device, tensors: usize) -> Self {
+        // SAFETY: the context holds only descriptions.
         unsafe {
             let mem_size = tensors * sys::ggml_tensor_overhead()
-                + sys::ggml_graph_overhead_custom(tensors, false);
+                + sys::ggml_graph_overhead_custom(Graph::FEW_NODES, false);
             let context = sys::ggml_init(sys::ggml_init_params {
                 mem_size,
                 mem_buffer: ptr::null_mut(),
@@ -31,29 +31,21 @@ impl Memory {
             Self {
                 context,
                 buffer: ptr::null_mut(),
-                kind: sys::ggml_backend_dev_buffer_type(device),
+                kind: sys::ggml_backend_dev_buffer_type(device.as_ptr()),
                 bytes: 0,
             }
         }
     }
 
-    /// For describing tensors. `nodes` is null, or a graph made in this memory.
-    pub fn graph(&self, nodes: *mut sys::ggml_cgraph) -> Graph {
+    /// For describing tensors. It takes no nodes, but its [siblings](Graph::sibling) do.
+    ///
+    /// # Safety
+    /// As for [`Graph::new`]: the memory has room for what is added, and outlives it.
+    pub unsafe fn graph(&self) -> Graph {
         Graph(sys::lrs_graph {
             context: self.context,
-            nodes,
-            context_parameters: ptr::null(),
+            nodes: ptr::null_mut(),
         })
-    }
-
-    /// A graph of a few nodes. It takes the room of some tensors.
-    pub fn small_graph(&self) -> Graph {
-        // SAFETY: the context is alive.
-        self.graph(unsafe { sys::ggml_new_graph_custom(self.context, 64, false) })
-    }
-
-    pub fn tensor(&self, element: sys::ggml_type, size: [usize; 4]) -> Tensor {
-        self.graph(ptr::null_mut()).tensor(element, size)
     }
 
     /// Gives every tensor memory, filled with zeros; with `no_alloc` it is only counted.
@@ -64,8 +56,7 @@ impl Memory {
                 sys::ggml_backend_alloc_ctx_tensors_from_buft_size(self.context, self.kind);
             self.buffer = sys::lrs_tensors_allocate(self.context, self.kind, no_alloc);
         }
-        checked(!self.buffer.is_null())
-            .map_err(|reason| format!("{reason} ({} MiB)", self.bytes >> 20))
+        checked(!self.buffer.is_null()).map_err(|_| Error::OutOfMemory("the KV cache", self.bytes))
     }
 }
 

@@ -3,8 +3,9 @@
 mod device;
 mod executor;
 mod memory;
+mod params;
 mod tensor;
 
 pub use device::{Device, Scheduler};
 pub use tensor::{Graph, Tensor};
-pub(crate) use {executor::Executor, memory::Memory, tensor::checked};
+pub(crate) use {executor::Executor, memory::Memory, tensor::checked, tensor::string};

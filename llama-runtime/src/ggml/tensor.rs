@@ -1,30 +1,30 @@
 //! Handles on ggml's tensors and graphs.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 
 use bytemuck::Pod;
 use llama_kernels::{Rows, SharedSlice};
 use llama_sys as sys;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// The result of an `lrs_` function that returns whether it succeeded.
 pub(crate) fn checked(succeeded: bool) -> Result<()> {
-    // SAFETY: the message is null or a C string that lasts until the next exception.
-    let message = || unsafe {
-        sys::lrs_take_exception()
-            .as_ref()
-            .map(|text| CStr::from_ptr(text))
-    };
     if succeeded {
-        Ok(())
-    } else {
-        Err(message()
-            .unwrap_or(c"no reason given")
-            .to_string_lossy()
-            .into_owned())
+        return Ok(());
     }
+    // SAFETY: the message is null or a C string that lasts until the next exception.
+    let message = unsafe { string(sys::lrs_take_exception()) };
+    Err(Error::Native(message.unwrap_or("no reason given".into())))
+}
+
+/// # Safety
+/// `text` is null or a C string.
+pub(crate) unsafe fn string(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+    Some(text.to_string_lossy().into_owned())
 }
 
 /// A tensor whose description is alive. Its data may not be.
@@ -70,6 +70,11 @@ impl Tensor {
     pub fn source(self, index: usize) -> Option<Self> {
         // SAFETY: promised to `new`.
         unsafe { Self::new(self.raw().src[index]) }
+    }
+
+    /// All the tensors that a node reads.
+    pub(crate) fn sources(self) -> impl Iterator<Item = Self> {
+        (0..sys::GGML_MAX_SRC as usize).filter_map(move |index| self.source(index))
     }
 
     pub(crate) fn is_on_host(self) -> bool {
@@ -143,7 +148,7 @@ impl Tensor {
         let inside = !self.raw().data.is_null() && offset + size <= self.bytes();
         inside
             .then_some(())
-            .ok_or_else(|| "a copy reaches outside its tensor".into())
+            .ok_or_else(|| Error::Internal("a copy reaches outside its tensor".into()))
     }
 }
 
@@ -152,6 +157,8 @@ impl Tensor {
 pub struct Graph(pub(crate) sys::lrs_graph);
 
 impl Graph {
+    pub(crate) const FEW_NODES: usize = 64;
+
     /// # Safety
     /// The context and the graph have room for all that is added, and outlive every use of it.
     pub unsafe fn new(raw: sys::lrs_graph) -> Self {
@@ -159,7 +166,10 @@ impl Graph {
     }
 
     /// Wraps what a ggml constructor makes in this graph's context.
-    pub fn make(
+    ///
+    /// # Safety
+    /// `construct` returns a tensor of that context, whose sources live as long as it does.
+    pub unsafe fn make(
         self,
         construct: impl FnOnce(*mut sys::ggml_context) -> *mut sys::ggml_tensor,
     ) -> Tensor {
@@ -171,9 +181,11 @@ impl Graph {
     /// A tensor with no operation.
     pub fn tensor(self, element: sys::ggml_type, size: [usize; 4]) -> Tensor {
         // SAFETY: promised to `new`.
-        self.make(|context| unsafe {
-            sys::ggml_new_tensor(context, element, 4, size.map(|size| size as i64).as_ptr())
-        })
+        unsafe {
+            self.make(|context| {
+                sys::ggml_new_tensor(context, element, 4, size.map(|size| size as i64).as_ptr())
+            })
+        }
     }
 
     /// A tensor that the host fills before each pass.
@@ -182,6 +194,13 @@ impl Graph {
         // SAFETY: the tensor is alive.
         unsafe { sys::ggml_set_input(tensor.as_ptr()) };
         tensor
+    }
+
+    /// A further graph in the same context, of at most [`Self::FEW_NODES`].
+    pub(crate) fn sibling(self) -> Self {
+        // SAFETY: promised to `new`.
+        let nodes = unsafe { sys::ggml_new_graph_custom(self.0.context, Self::FEW_NODES, false) };
+        Self(sys::lrs_graph { nodes, ..self.0 })
     }
 
     /// Schedules a node, after all that was scheduled before.

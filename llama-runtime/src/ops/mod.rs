@@ -3,6 +3,6 @@
 mod node;
 mod store;
 
-pub use node::{Attend, Expand, Node, Write};
+pub use node::{Attend, Expand, Node, Shift, Write};
 pub use store::StoreTensor;
 pub(crate) use store::{raw_store, zeroed_lines};

@@ -3,8 +3,8 @@
 use llama_kernels::{Line, Store, StoreShape};
 use llama_sys as sys;
 
-use crate::Result;
-use crate::ggml::{Memory, Tensor, checked};
+use crate::ggml::{Graph, Tensor, checked};
+use crate::{Error, Result};
 
 /// A store in a tensor of words: `[words of a tile, tiles, heads, streams]`.
 #[derive(Clone, Copy, Debug)]
@@ -25,21 +25,17 @@ impl StoreTensor {
             streams,
         ]
     }
-}
 
-impl Memory {
-    pub fn store(&self, shape: StoreShape, streams: usize) -> StoreTensor {
-        StoreTensor {
-            tensor: self.tensor(sys::GGML_TYPE_I32, StoreTensor::size(&shape, streams)),
-            shape,
-        }
+    pub(crate) fn new(graph: Graph, shape: StoreShape, streams: usize) -> Self {
+        let tensor = graph.tensor(sys::GGML_TYPE_I32, Self::size(&shape, streams));
+        Self { tensor, shape }
     }
 }
 
 /// Zeroed lines, or an error where a vector would abort.
 pub(crate) fn zeroed_lines(count: usize) -> Result<Vec<Line>> {
     bytemuck::allocation::try_zeroed_vec(count)
-        .map_err(|()| "out of memory for a copy of the cache".into())
+        .map_err(|()| Error::OutOfMemory("a copy of the cache", count * size_of::<Line>()))
 }
 
 impl StoreTensor {
@@ -79,11 +75,11 @@ impl StoreTensor {
     }
 }
 
-/// A view of lines that are only copied, and so need no bases.
+/// A view of lines that are only copied, and so need no conditioning.
 pub(crate) fn raw_store(shape: StoreShape, lines: &[Line]) -> Store<'_> {
     Store {
         shape,
         lines,
-        bases: &[],
+        conditioning: &[],
     }
 }

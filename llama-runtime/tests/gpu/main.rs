@@ -6,19 +6,17 @@
 mod one_bit;
 
 use llama_kernels::{KvType, Side};
-use llama_runtime::backend::shader::{self, Comparison};
-use llama_sys as sys;
+use llama_runtime::backend::shader::Comparison;
+use llama_runtime::ggml::Device;
 
 const USUAL: Comparison = Comparison::USUAL;
 
-fn device() -> sys::ggml_backend_dev_t {
-    shader::register();
-    // SAFETY: the indices are in range.
-    let mut devices =
-        unsafe { (0..sys::ggml_backend_dev_count()).map(|index| sys::ggml_backend_dev_get(index)) };
-    // SAFETY: the devices are registered.
-    let found = devices
-        .find(|&device| unsafe { sys::ggml_backend_dev_type(device) } != sys::GGML_BACKEND_DEVICE_TYPE_CPU);
+fn device() -> Device {
+    llama_runtime::backend::register();
+    // SAFETY: the backends have started.
+    let found = unsafe { Device::all() }
+        .into_iter()
+        .find(|device| !device.is_cpu());
     found.expect("these tests need a GPU")
 }
 
@@ -26,7 +24,7 @@ fn device() -> sys::ggml_backend_dev_t {
 /// compile on one thread, so the runs go side by side.
 fn agree(cases: impl IntoIterator<Item = Comparison>) -> usize {
     let faults_of = |case: Comparison| {
-        // SAFETY: the device is registered, and the sizes are small.
+        // SAFETY: the sizes are small.
         let differences =
             unsafe { case.run(device()) }.unwrap_or_else(|reason| panic!("{case:?}: {reason}"));
         println!(

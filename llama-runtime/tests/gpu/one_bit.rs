@@ -38,7 +38,7 @@ fn product_on_device(kind: sys::ggml_type, weights: &[u8], activations: &[f32]) 
     let mut product = vec![f32::NAN; tokens * ROWS];
     // SAFETY: the copies have the sizes of their tensors, and everything is freed after its last use.
     unsafe {
-        let backend = sys::lrs_backend_new(super::device());
+        let backend = sys::lrs_backend_new(super::device().as_ptr());
         let context = sys::ggml_init(sys::ggml_init_params {
             mem_size: 1 << 20,
             mem_buffer: null_mut(),

@@ -56,6 +56,8 @@ struct lrs_gpu_planner {
     // Returns how many dispatches there are: 0 unless the node is ours and fits the limits. They last
     // until the thread plans again.
     size_t (*plan)(const struct lrs_gpu_limits * limits, const struct ggml_tensor * node, const struct lrs_gpu_dispatch ** dispatches);
+    // The floating-point operations of a node; 0 unless it is our attention.
+    uint64_t (*flops)(const struct ggml_tensor * node);
 };
 
 // As ggml_backend_dev_init and ggml_backend_graph_compute. They may park an exception.

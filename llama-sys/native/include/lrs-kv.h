@@ -22,12 +22,17 @@ struct lrs_pool_thread {
 };
 
 void lrs_pool_barrier(const struct lrs_pool_thread * thread);
+// Makes the graph that the pool is running end with GGML_STATUS_FAILED.
+void lrs_pool_fail(struct ggml_threadpool * pool);
 
-// The user data of our nodes.
 struct lrs_cpu_kernels {
     size_t (*scratch_size)(const struct ggml_tensor * node, size_t threads);
     void   (*compute)(const struct ggml_tensor * node, const struct lrs_pool_thread * thread);
 };
+
+// Makes a node ours, and has the CPU backend hand it to `kernels`; or, if null, to those registered.
+void lrs_cpu_assign(struct ggml_tensor * node, const struct lrs_cpu_kernels * kernels);
+void lrs_cpu_register(const struct lrs_cpu_kernels * kernels);
 
 // One of llama.cpp's plain caches. It keeps track of the cells, and we hold their rows.
 struct lrs_cells;
@@ -57,14 +62,13 @@ struct lrs_kv_description {
     // Memory is only being measured.
     bool   no_alloc;
     // Why the cache cannot be ours, or null.
-    const char * obstacle;
+    const char * fallback_reason;
 };
 
 // A graph under construction.
 struct lrs_graph {
     struct ggml_context * context;
     struct ggml_cgraph  * nodes;
-    const void          * context_parameters;
 };
 
 struct lrs_kv_attention {
@@ -95,7 +99,10 @@ bool lrs_state_read(struct lrs_state_in * in, void * data, size_t size);
 struct lrs_kv_hooks {
     // Returns `rows` for the other hooks, or null to leave the cache to llama.cpp.
     void * (*adopt)(void * owner, const struct lrs_kv_description * description);
-    void   (*refuse)(void * owner, const char * obstacle);
+    void   (*refuse)(void * owner, const char * fallback_reason);
+    // The keys [size, heads, tokens] that a layer stores in llama.cpp's own cache. It is called for
+    // the graphs that are built while the context is created.
+    void   (*see_keys)(void * owner, int32_t layer, const struct ggml_tensor * keys);
     // The cells of a micro-batch: an equal number for each stream from `first_stream`.
     void   (*place)(void * rows, size_t first_stream, size_t streams, const uint32_t * cells, size_t count);
     // `inputs` is null for the first layer of a graph, and is kept with that graph.
@@ -117,10 +124,26 @@ void lrs_kv_fail(struct lrs_text reason);
 struct llama_context * lrs_context_new_with_kv(struct llama_model * model, struct llama_context_params params,
         const struct lrs_kv_hooks * hooks, void * owner);
 
-// Adds a node that turns f32 rows [size, heads, tokens] in place by `positions`, as the layer's
-// RoPE would. Returns null if the layer has none.
-struct ggml_tensor * lrs_rope(const struct lrs_cells * cells, const struct lrs_graph * graph, int32_t layer,
-        struct ggml_tensor * rows, struct ggml_tensor * positions);
+// The op_params of a GGML_OP_ROPE node. A test in llama-runtime checks this layout.
+struct lrs_rope_params {
+    int32_t unused_past;
+    int32_t dimensions;
+    int32_t mode;
+    int32_t unused_context;
+    int32_t original_context;
+    float   freq_base;
+    float   freq_scale;
+    float   ext_factor;
+    float   attn_factor;
+    float   beta_fast;
+    float   beta_slow;
+    int32_t sections[4];
+    int32_t offset;
+};
+
+// The RoPE that the model's metadata gives a layer, which llama.cpp's own context shift applies. Some
+// models' graphs use another. Returns whether there is one, and never throws.
+bool lrs_declared_rope(const struct llama_context * context, int32_t layer, struct lrs_rope_params * params, struct ggml_tensor ** factors);
 
 // A graph of our own, run on the context's devices while it updates its memory.
 bool lrs_graph_begin(struct llama_context * context, struct lrs_graph * graph);

@@ -7,13 +7,26 @@
 
 static_assert(sizeof(ggml_custom_op_params) <= LRS_NODE_MARK_INDEX * sizeof(int32_t));
 
+static const lrs_cpu_kernels * registered;
+
+void lrs_cpu_register(const lrs_cpu_kernels * kernels) {
+    registered = kernels;
+}
+
+void lrs_cpu_assign(ggml_tensor * node, const lrs_cpu_kernels * kernels) {
+    const ggml_custom_op_params params = { nullptr, GGML_N_TASKS_MAX, const_cast<lrs_cpu_kernels *>(kernels) };
+    memcpy(node->op_params, &params, sizeof(params));
+    node->op = GGML_OP_CUSTOM;
+    node->op_params[LRS_NODE_MARK_INDEX] = LRS_NODE_MARK;
+}
+
 static const lrs_cpu_kernels * kernels_of(const ggml_tensor * node) {
     if (node->op != GGML_OP_CUSTOM || node->op_params[LRS_NODE_MARK_INDEX] != LRS_NODE_MARK) {
         return nullptr;
     }
     ggml_custom_op_params params;
     memcpy(&params, node->op_params, sizeof(params));
-    return static_cast<const lrs_cpu_kernels *>(params.userdata);
+    return params.userdata ? static_cast<const lrs_cpu_kernels *>(params.userdata) : registered;
 }
 
 bool lrs::cpu_compute(const ggml_compute_params * params, ggml_tensor * node) {

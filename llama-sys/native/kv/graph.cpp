@@ -4,34 +4,25 @@
 #include "ggml-cpp.h"
 #include "llama-context.h"
 
-#include <cmath>
 #include <stdexcept>
 
-using lrs::access;
 using lrs::succeeds;
 
-ggml_tensor * lrs_rope(const lrs_cells * cells, const lrs_graph * graph, int32_t layer, ggml_tensor * rows, ggml_tensor * positions) {
-    const llama_model   & model   = access::model(access::cache(cells));
-    const llama_hparams & hparams = access::hparams(access::cache(cells));
-    const llama_cparams & cparams = *static_cast<const llama_cparams *>(graph->context_parameters);
+// These are the arguments of llama_kv_cache::build_rope_shift.
+bool lrs_declared_rope(const llama_context * context, int32_t layer, lrs_rope_params * params, ggml_tensor ** factors) {
+    const llama_model   & model   = context->get_model();
+    const llama_hparams & hparams = model.hparams;
+    const llama_cparams & cparams = context->get_cparams();
 
-    const int64_t turned = hparams.n_rot(layer);
-    if (hparams.rope_type == LLAMA_ROPE_TYPE_NONE || !hparams.has_rope(layer) || turned == 0 || turned > rows->ne[0]) {
-        return nullptr;
-    }
-    // Text has the same position on every axis of a multimodal RoPE, which then acts as NeoX's.
-    const bool multimodal = hparams.rope_type == LLAMA_ROPE_TYPE_MROPE || hparams.rope_type == LLAMA_ROPE_TYPE_IMROPE;
-    const float scale     = model.get_rope_freq_scale(cparams, layer);
-    // YaRN lengthens what it turns, and these rows have been through that once already.
-    const float length    = cparams.yarn_ext_factor == 0.0f ? 1.0f : 1.0f / (1.0f + 0.1f * logf(1.0f / scale));
-    const size_t offset   = hparams.n_lora_kv > 0 ? (rows->ne[0] - turned) * sizeof(float) : 0;
-
-    ggml_tensor * part = ggml_view_3d(graph->context, rows, turned, rows->ne[1], rows->ne[2], rows->nb[1], rows->nb[2], offset);
-    ggml_tensor * node = ggml_rope_ext_inplace(graph->context, part, positions, model.get_rope_factors(cparams, layer), turned,
-            multimodal ? LLAMA_ROPE_TYPE_NEOX : hparams.rope_type, cparams.n_ctx_orig_yarn, model.get_rope_freq_base(cparams, layer),
-            scale, cparams.yarn_ext_factor, length, cparams.yarn_beta_fast, cparams.yarn_beta_slow);
-    ggml_build_forward_expand(graph->nodes, node);
-    return node;
+    const int32_t dimensions = hparams.n_rot(layer);
+    *factors = model.get_rope_factors(cparams, layer);
+    *params  = {
+        0, dimensions, hparams.rope_type, 0, int32_t(cparams.n_ctx_orig_yarn),
+        model.get_rope_freq_base(cparams, layer), model.get_rope_freq_scale(cparams, layer),
+        cparams.yarn_ext_factor, cparams.yarn_attn_factor, cparams.yarn_beta_fast, cparams.yarn_beta_slow,
+        {}, hparams.n_lora_kv > 0 ? int32_t(hparams.n_embd_head_k(layer)) - dimensions : 0,
+    };
+    return hparams.rope_type != LLAMA_ROPE_TYPE_NONE && hparams.has_rope(layer) && dimensions > 0;
 }
 
 bool lrs_graph_begin(llama_context * context, lrs_graph * graph) {
@@ -39,7 +30,7 @@ bool lrs_graph_begin(llama_context * context, lrs_graph * graph) {
         ggml_backend_sched_reset(context->get_sched());
         llm_graph_result * result = context->get_gf_res_reserve();
         result->reset();
-        *graph = { result->get_ctx(), result->get_gf(), &context->get_cparams() };
+        *graph = { result->get_ctx(), result->get_gf() };
     });
 }
 

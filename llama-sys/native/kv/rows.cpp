@@ -3,9 +3,10 @@
 #include "access.h"
 #include "llama-context.h"
 #include "llama-graph.h"
+#include "lrs-rope-hooks.h"
 
+#include <cstdio>
 #include <numeric>
-#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -17,11 +18,13 @@ namespace {
 thread_local const lrs_kv_hooks * offered_hooks;
 thread_local void               * offered_owner;
 
-thread_local std::optional<std::string> failure;
+// A fixed buffer, because the failure may be a lack of memory.
+thread_local char failure[1024];
+thread_local bool has_failed;
 
 void throw_failure() {
-    if (failure) {
-        throw std::runtime_error(*std::exchange(failure, std::nullopt));
+    if (std::exchange(has_failed, false)) {
+        throw std::runtime_error(failure);
     }
 }
 
@@ -39,7 +42,11 @@ struct graph_inputs : llm_graph_input_i {
         throw_failure();
     }
 
-    bool can_reuse(const llm_graph_params &) override { return hooks.can_reuse(rows, inputs); }
+    bool can_reuse(const llm_graph_params &) override {
+        const bool reusable = hooks.can_reuse(rows, inputs);
+        throw_failure();
+        return reusable;
+    }
 };
 
 struct hooked_rows : lrs::cache_rows {
@@ -73,7 +80,7 @@ struct hooked_rows : lrs::cache_rows {
             refuse("its attention has a bias or projection of its own");
         }
         const lrs_kv_attention attention = {
-            { graph.ctx0, graph.gf, &graph.cparams }, in.layer, in.q, in.k, in.v, in.k_cells, in.v_cells, in.mask, in.sinks,
+            { graph.ctx0, graph.gf }, in.layer, in.q, in.k, in.v, in.k_cells, in.v_cells, in.mask, in.sinks,
             access::slots(batch).s0, in.scale,
             graph.hparams.attn_soft_cap ? graph.hparams.f_attn_logit_softcapping : 0.0f, graph.hparams.f_max_alibi_bias,
             graph.sched,
@@ -117,18 +124,20 @@ struct hooked_rows : lrs::cache_rows {
         for (size_t index = 0, size; (size = hooks.buffer(rows, index, &type)); index++) {
             bytes[type] += size;
         }
+        throw_failure();
         return bytes;
     }
 
-    [[noreturn]] void refuse(const char * obstacle) {
-        hooks.refuse(owner, obstacle);
-        throw std::runtime_error(obstacle);
+    [[noreturn]] void refuse(const char * reason) {
+        hooks.refuse(owner, reason);
+        throw_failure();
+        throw std::runtime_error(reason);
     }
 
     [[noreturn]] void refuse_direct_access() override { refuse("its graph reads the cache directly"); }
 };
 
-const char * obstacle_of(const llama_kv_cache & cache) {
+const char * fallback_reason_of(const llama_kv_cache & cache) {
     if (access::hparams(cache).is_mla()) {
         return "its attention is latent (MLA)";
     }
@@ -158,7 +167,7 @@ std::unique_ptr<lrs::cache_rows> lrs::adopt(llama_kv_cache & cache, bool offload
     }
     const lrs_kv_description description = {
         reinterpret_cast<const lrs_cells *>(&cache), layers.data(), layers.size(), cache.get_n_stream(), cache.get_size(),
-        access::no_alloc(cache), obstacle_of(cache),
+        access::no_alloc(cache), fallback_reason_of(cache),
     };
     void * rows = offered_hooks->adopt(offered_owner, &description);
     throw_failure();
@@ -166,7 +175,15 @@ std::unique_ptr<lrs::cache_rows> lrs::adopt(llama_kv_cache & cache, bool offload
 }
 
 void lrs_kv_fail(lrs_text reason) {
-    lrs::guarded([&] { failure = lrs::to_string(reason); });
+    snprintf(failure, sizeof(failure), "%.*s", int(reason.size), reason.data);
+    has_failed = true;
+}
+
+void lrs::see_keys(int32_t layer, const ggml_tensor * keys) {
+    if (offered_hooks) {
+        offered_hooks->see_keys(offered_owner, layer, keys);
+        throw_failure();
+    }
 }
 
 llama_context * lrs_context_new_with_kv(llama_model * model, llama_context_params params, const lrs_kv_hooks * hooks, void * owner) {

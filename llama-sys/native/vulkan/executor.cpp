@@ -141,6 +141,10 @@ bool lrs::vulkan_record(ggml_backend_vk_context * backend, vk_context & commands
     return count > 0;
 }
 
+uint64_t lrs::vulkan_flops(const ggml_tensor * node) {
+    return planner->flops(node);
+}
+
 bool lrs_vulkan_register(const lrs_gpu_planner * given_planner, lrs_text (*spirv)(const char *)) {
     planner  = given_planner;
     spirv_of = spirv;

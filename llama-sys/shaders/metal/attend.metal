@@ -135,14 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
-constant uint _1197 = CONSTANT_0;
-constant uint _1200 = uint(CONSTANT_0);
-constant int THREADS = int(_1200 + 0u);
-constant int _1202 = (THREADS - 1);
+constant uint _1202 = CONSTANT_0;
+constant uint _1205 = uint(CONSTANT_0);
+constant int THREADS = int(_1205 + 0u);
+constant int _1207 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant int _1355 = (LOOKUP_ENTRIES * 1);
-constant int _1474 = (4 * THREADS);
-constant int _1511 = (4 * THREADS);
+constant int _1360 = (LOOKUP_ENTRIES * 1);
+constant int _1479 = (4 * THREADS);
+constant int _1516 = (4 * THREADS);
 
 struct Arguments
 {
@@ -180,36 +180,36 @@ struct Arguments
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1805 = (uint(QUADS) + 0u);
+constant uint _1810 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1829 = (GROUP % 4);
-constant bool _1830 = (_1829 == 0);
-constant uint _1837 = (uint(GROUP) + 0u);
-constant uint _1853 = (uint(GROUP) + 0u);
+constant int _1834 = (GROUP % 4);
+constant bool _1835 = (_1834 == 0);
+constant uint _1842 = (uint(GROUP) + 0u);
+constant uint _1858 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1934 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1952 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1952 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1954 = (WIDEST + THREADS);
-constant int _1955 = (_1954 - 1);
-constant int SHARES = (_1955 / THREADS);
+constant int _1939 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1957 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1957 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1959 = (WIDEST + THREADS);
+constant int _1960 = (_1959 - 1);
+constant int SHARES = (_1960 / THREADS);
 
-struct Bases
+struct Conditioning
 {
-    float bases[1];
+    float conditioning[1];
 };
 
-constant int _2054 = (WIDEST / 4);
-constant int _2055 = (_2054 + THREADS);
-constant int _2056 = (_2055 - 1);
-constant int QUAD_SHARES = (_2056 / THREADS);
-constant int _2110 = (4 * THREADS);
-constant int _2111 = (_2110 * QUADS);
-constant bool _2112 = (KEY_WIDTH > _2111);
-constant int _2113 = (4 * THREADS);
-constant int _2114 = (_2113 * QUADS);
-constant int _2115 = _2112 ? KEY_WIDTH : _2114;
+constant int _2059 = (WIDEST / 4);
+constant int _2060 = (_2059 + THREADS);
+constant int _2061 = (_2060 - 1);
+constant int QUAD_SHARES = (_2061 / THREADS);
+constant int _2115 = (4 * THREADS);
+constant int _2116 = (_2115 * QUADS);
+constant bool _2117 = (KEY_WIDTH > _2116);
+constant int _2118 = (4 * THREADS);
+constant int _2119 = (_2118 * QUADS);
+constant int _2120 = _2117 ? KEY_WIDTH : _2119;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -218,52 +218,52 @@ struct Queries
     float queries[1];
 };
 
-constant int _2721 = (QUADS * KEY_WIDTH);
+constant int _2729 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2770 = (QUADS - 1);
+constant int _2778 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2889 = (16 * TILES);
-constant int SLICES = (THREADS / _2889);
-constant int _2891 = (SLICES - 1);
-constant int _2921 = (QUADS * 4);
-constant bool _3027 = (KEY_BLOCKS > 1);
-constant int _3055 = (QUADS * 4);
-constant int _3183 = (TILES - 1);
-constant bool _3186 = (SLICES > 1);
-constant int _3194 = (16 * TILES);
-constant uint _3195 = (uint(_3194) + 0u);
-constant bool _3246 = (KEY_BLOCKS == 1);
+constant int _2897 = (16 * TILES);
+constant int SLICES = (THREADS / _2897);
+constant int _2899 = (SLICES - 1);
+constant int _2929 = (QUADS * 4);
+constant bool _3035 = (KEY_BLOCKS > 1);
+constant int _3063 = (QUADS * 4);
+constant int _3191 = (TILES - 1);
+constant bool _3194 = (SLICES > 1);
+constant int _3202 = (16 * TILES);
+constant uint _3203 = (uint(_3202) + 0u);
+constant bool _3254 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3380 = (CELLS - 1);
-constant int _3442 = (CELLS + THREADS);
-constant int _3443 = (_3442 - 1);
-constant int OWN_CELLS = (_3443 / THREADS);
-constant int _3712 = (QUADS * 4);
-constant bool _3761 = (VALUE_BLOCKS > 1);
-constant bool _3781 = (CELLS >= THREADS);
-constant int _3792 = (QUADS * VALUE_BLOCKS);
-constant int _3793 = (_3792 * CELLS);
-constant int _3851 = (QUADS * 4);
+constant int _3388 = (CELLS - 1);
+constant int _3450 = (CELLS + THREADS);
+constant int _3451 = (_3450 - 1);
+constant int OWN_CELLS = (_3451 / THREADS);
+constant int _3720 = (QUADS * 4);
+constant bool _3769 = (VALUE_BLOCKS > 1);
+constant bool _3789 = (CELLS >= THREADS);
+constant int _3800 = (QUADS * VALUE_BLOCKS);
+constant int _3801 = (_3800 * CELLS);
+constant int _3859 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4112 = (uint(COLUMNS) + 0u);
 constant uint _4120 = (uint(COLUMNS) + 0u);
-constant int TEAMS = (THREADS / COLUMNS);
+constant uint _4128 = (uint(COLUMNS) + 0u);
+constant int LANE_SETS = (THREADS / COLUMNS);
 
 struct Scratch
 {
     float scratch[1];
 };
 
-constant bool _4448 = (QUADS > 1);
+constant bool _4456 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4477 = (QUADS > 1);
+constant bool _4485 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4504 = (QUADS > 1);
+constant bool _4512 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -300,39 +300,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_966, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1970, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_969, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_1975, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1934) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1945 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1945; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1939) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1950 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1950; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1970.bases[first + at]);
-            means[own] = v_1970.bases[(first + size) + at];
-            gains[own] = v_1970.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_1975.conditioning[first + at]);
+            means[own] = v_1975.conditioning[(first + size) + at];
+            gains[own] = v_1975.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _2011 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2011; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2016 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2016; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_966.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_969.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _2047 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad_3 = _2047; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
+    int _2052 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad_3 = _2052; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
     {
         int param_3 = side;
         if (quad_3 < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_966.tables[rotation_table(param_4) + (4 * quad_3)];
+            quad_spans[own_2] = v_969.tables[rotation_table(param_4) + (4 * quad_3)];
         }
     }
 }
@@ -340,15 +340,15 @@ void load_basis(thread const int& side, thread const int& head, const device Tab
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1805) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1810) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1830 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1837), (arguments.tokens - 1));
+    int param_1 = _1835 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1842), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -358,20 +358,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2794, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2802, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2748 = tile < TILES;
-    bool _2756;
-    if (_2748)
+    bool _2756 = tile < TILES;
+    bool _2764;
+    if (_2756)
     {
-        _2756 = (first_tile + tile) < end_tile;
+        _2764 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2756 = _2748;
+        _2764 = _2756;
     }
-    if (_2756)
+    if (_2764)
     {
         uint differences = 0u;
         int param = 0;
@@ -379,15 +379,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2770;
+            int param_2 = _2778;
             int param_3 = 3;
-            int _2773 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2773)
+            int _2781 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2781)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2794.mask[at] ^ 4227922944u) | (v_2794.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2802.mask[at] ^ 4227922944u) | (v_2802.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -398,7 +398,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2822 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2830 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -411,14 +411,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2794, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2802, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2861 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
-        uint seen = _2861;
+        uint _2869 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2802, seen_in);
+        uint seen = _2869;
         if (seen != 0u)
         {
             return seen;
@@ -430,35 +430,35 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1110;
+    int _1113;
     if (part == 0)
     {
-        _1110 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1113 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1121;
+        int _1124;
         if (part == 1)
         {
-            _1121 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1124 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1132;
+            int _1135;
             if (part == 2)
             {
-                _1132 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1135 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1132 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1135 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1121 = _1132;
+            _1124 = _1135;
         }
-        _1110 = _1121;
+        _1113 = _1124;
     }
-    int word = _1110;
-    return Lookup{ word & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, word >> 18 };
+    int word = _1113;
+    return Lookup{ (word >> 0) & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, (word >> 18) & 15 };
 }
 
 static inline __attribute__((always_inline))
@@ -492,7 +492,7 @@ Part part_of(thread const int& side, thread const int& part)
         _401 = _411;
     }
     int word = _401;
-    return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
+    return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
@@ -500,19 +500,19 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 {
     int param = side;
     int param_1 = part;
-    bool _1171 = lookup_of(param, param_1).fills;
-    bool _1182;
-    if (_1171)
+    bool _1176 = lookup_of(param, param_1).fills;
+    bool _1187;
+    if (_1176)
     {
         int param_2 = side;
         int param_3 = part;
-        _1182 = entry >= lookup_of(param_2, param_3).first;
+        _1187 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1182 = _1171;
+        _1187 = _1176;
     }
-    if (_1182)
+    if (_1187)
     {
         int param_4 = side;
         int param_5 = part;
@@ -524,10 +524,10 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355])
+void fill_lookups(const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360])
 {
-    int _1209 = _1202 - int(gl_LocalInvocationID.x);
-    for (int entry = _1209; entry < LOOKUP_ENTRIES; entry += THREADS)
+    int _1214 = _1207 - int(gl_LocalInvocationID.x);
+    for (int entry = _1214; entry < LOOKUP_ENTRIES; entry += THREADS)
     {
         Lookup lookup = Lookup{ 0, false, false, 0 };
         int code = 0;
@@ -597,7 +597,7 @@ void fill_lookups(const device Tables& v_966, thread uint3& gl_LocalInvocationID
         code = param_39;
         int index = entry - lookup.first;
         int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
-        float2 levels = as_type<float2>(uint2(v_966.tables[code + numbers.x], v_966.tables[code + numbers.y]));
+        float2 levels = as_type<float2>(uint2(v_969.tables[code + numbers.x], v_969.tables[code + numbers.y]));
         for (int copy = 0; copy < 1; copy++)
         {
             lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
@@ -610,7 +610,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1853);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1858);
 }
 
 static inline __attribute__((always_inline))
@@ -644,14 +644,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2115])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2120])
 {
     int param = side;
     int width = width_of(param);
-    int _2316 = int(gl_LocalInvocationID.x);
+    int _2324 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2350;
-    for (int own = 0, at = _2316; own < SHARES; own++, at += THREADS)
+    int _2358;
+    for (int own = 0, at = _2324; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -661,24 +661,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2350 = ((3 - _step) * width) + other;
+                    _2358 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2350 = ((3 + _step) * width) + at;
+                    _2358 = ((3 + _step) * width) + at;
                 }
-                int entry = _2350;
+                int entry = _2358;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_966.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_969.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2402 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2402; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2410 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2410; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -689,23 +689,23 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2115])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2120])
 {
-    int _2088 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2088; own < SHARES; own++, at += THREADS)
+    int _2093 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2093; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
         {
             uint span = spans[own] >> uint(16 * _round);
-            row[at] *= ((((span & 1u) != 0u) ? (-1.0) : 1.0) * rsqrt(float(1u << ((span >> uint(1)) & 15u))));
+            row[at] *= (((((int(span) >> 0) & 1) != 0) ? (-1.0) : 1.0) * rsqrt(float(1u << uint((int(span) >> 1) & 15))));
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
 
 static inline __attribute__((always_inline))
-void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2115])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2120])
 {
     int _distance = 1 << min(stage, (stages - 2));
     int at = (first + (quad_3 & (_distance - 1))) + (4 * (quad_3 & (-_distance)));
@@ -729,12 +729,12 @@ void two_stages(thread const int& stage, thread const int& stages, thread const 
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115])
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120])
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _2251 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad_3 = _2251; own < QUAD_SHARES; own++, quad_3 += THREADS)
+        int _2259 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad_3 = _2259; own < QUAD_SHARES; own++, quad_3 += THREADS)
         {
             int param = side;
             if (quad_3 < (width_of(param) / 4))
@@ -757,14 +757,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_966, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_969, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2436 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2436; own < SHARES; own++, at += THREADS)
+    int _2444 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2444; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -783,7 +783,7 @@ void rotate(thread const int& side, const device Tables& v_966, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_966, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_969, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -797,7 +797,7 @@ void rotate(thread const int& side, const device Tables& v_966, thread uint3& gl
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -807,65 +807,65 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1514;
-        for (int other = 32; other < _1511; other += 32)
+        float _1519;
+        for (int other = 32; other < _1516; other += 32)
         {
             if (largest)
             {
-                _1514 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1519 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1514 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1519 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1514;
+            result = _1519;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1560;
-    float _1568;
+    float _1565;
+    float _1573;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1560 = reduce_results[i_1];
+            _1565 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1568 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1573 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1568 = term[i_1 % 4] + reduce_results[i_1];
+                _1573 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1560 = _1568;
+            _1565 = _1573;
         }
-        term[i_1 % 4] = _1560;
+        term[i_1 % 4] = _1565;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1599 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1599;
+    float4 _1604 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1604;
 }
 
 static inline __attribute__((always_inline))
-float4 turn_queries(thread const int4& firsts, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2531)
+float4 rotate_queries(thread const int4& firsts, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2539)
 {
-    int _2515 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2515; own < SHARES; own++, at += THREADS)
+    int _2523 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2523; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2531.queries[firsts.x + at], v_2531.queries[firsts.y + at], v_2531.queries[firsts.z + at], v_2531.queries[firsts.w + at]);
+            float4 query = float4(v_2539.queries[firsts.x + at], v_2539.queries[firsts.y + at], v_2539.queries[firsts.z + at], v_2539.queries[firsts.w + at]);
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
@@ -876,8 +876,8 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_966, threa
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2581 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2581; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2589 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2589; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -886,10 +886,10 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_966, threa
         }
     }
     int param_1 = 0;
-    rotate(param_1, v_966, gl_LocalInvocationID, spans, quad_spans, row, held);
+    rotate(param_1, v_969, gl_LocalInvocationID, spans, quad_spans, row, held);
     float4 param_2 = offset;
-    float4 _2624 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2624;
+    float4 _2632 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2632;
 }
 
 static inline __attribute__((always_inline))
@@ -900,35 +900,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1760;
+    float _1765;
     if (head < whole)
     {
-        _1760 = float(head) + 1.0;
+        _1765 = float(head) + 1.0;
     }
     else
     {
-        _1760 = float(head - whole) + 0.5;
+        _1765 = float(head - whole) + 0.5;
     }
-    float steps = _1760;
+    float steps = _1765;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1606 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1606;
+    float4 _1611 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1611;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2531, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2721])
+void prepare_queries(thread const int& quad_3, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2539, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2729])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2635 = turn_queries(param_1, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2531);
-    offsets[quad_3] = _2635;
+    float4 _2643 = rotate_queries(param_1, v_969, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2539);
+    offsets[quad_3] = _2643;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -938,22 +938,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_966, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2663 = is_coded(param_5);
-    bool _2668;
-    if (_2663)
+    bool _2671 = is_coded(param_5);
+    bool _2676;
+    if (_2671)
     {
         int param_6 = 1;
-        _2668 = is_coded(param_6);
+        _2676 = is_coded(param_6);
     }
     else
     {
-        _2668 = _2663;
+        _2676 = _2671;
     }
-    if (_2668)
+    if (_2676)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2678 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2678; own < SHARES; own++, at += THREADS)
+        int _2686 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2686; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -961,11 +961,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_966, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2703 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2703;
+        float4 _2711 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2711;
     }
-    int _2709 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2709; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2717 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2717; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -978,7 +978,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_966, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3380;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3388;
 }
 
 static inline __attribute__((always_inline))
@@ -992,69 +992,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1647;
+    int _1652;
     if (side == 0)
     {
-        _1647 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1652 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1647 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1652 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1647;
+    return _1652;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_631, const device ValueWords& v_643)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_634, const device ValueWords& v_646)
 {
-    uint _625;
+    uint _628;
     if (side == 0)
     {
-        _625 = v_631.key_words[(16 * line) + word];
+        _628 = v_634.key_words[(16 * line) + word];
     }
     else
     {
-        _625 = v_643.value_words[(16 * line) + word];
+        _628 = v_646.value_words[(16 * line) + word];
     }
-    return _625;
+    return _628;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_631, const device ValueWords& v_643)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_634, const device ValueWords& v_646)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_631, v_643);
-    uint _1080;
+    uint pair = one_word(param, param_1, param_2, v_634, v_646);
+    uint _1083;
     if ((cell & 1) == 0)
     {
-        _1080 = pair << uint(16);
+        _1083 = pair << uint(16);
     }
     else
     {
-        _1080 = pair & 4294901760u;
+        _1083 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1080);
+    float scale = as_type<float>(_1083);
     int param_3 = side;
     int param_4 = 0;
-    float _1097;
+    float _1100;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1097 = scale * 32.0;
+        _1100 = scale * 32.0;
     }
     else
     {
-        _1097 = scale;
+        _1100 = scale;
     }
-    return _1097;
+    return _1100;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_634, const device ValueWords& v_646, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3410;
+    float _3418;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -1065,17 +1065,17 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3410 = scale_at(param_5, param_6, param_7, param_8, v_631, v_643);
+        _3418 = scale_at(param_5, param_6, param_7, param_8, v_634, v_646);
     }
     else
     {
-        _3410 = 1.0;
+        _3418 = 1.0;
     }
-    return _3410;
+    return _3418;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_634, const device ValueWords& v_646, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
@@ -1087,7 +1087,7 @@ void load_value_scales(thread const int& first_tile, thread const uint& seen, co
             uint param_2 = seen;
             int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
             int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head));
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_634, v_646, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1101,26 +1101,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _540 = part.bits == 3;
-    bool _548;
-    if (!_540)
+    bool _543 = part.bits == 3;
+    bool _551;
+    if (!_543)
     {
-        _548 = part.bits == 5;
+        _551 = part.bits == 5;
     }
     else
     {
-        _548 = _540;
+        _551 = _543;
     }
-    int _549;
-    if (_548)
+    int _552;
+    if (_551)
     {
-        _549 = part.bits - 1;
+        _552 = part.bits - 1;
     }
     else
     {
-        _549 = part.bits;
+        _552 = part.bits;
     }
-    return _549;
+    return _552;
 }
 
 static inline __attribute__((always_inline))
@@ -1130,7 +1130,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_631, const device ValueWords& v_643)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_634, const device ValueWords& v_646)
 {
     Part param = part;
     int param_1 = slab;
@@ -1140,7 +1140,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_631, v_643);
+    uint low = one_word(param_3, param_4, param_5, v_634, v_646);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1150,65 +1150,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_631, v_643);
-    uint _717;
+    uint top = one_word(param_7, param_8, param_9, v_634, v_646);
+    uint _720;
     if (vector > width)
     {
-        _717 = top >> uint(vector - width);
+        _720 = top >> uint(vector - width);
     }
     else
     {
-        _717 = top << uint(width - vector);
+        _720 = top << uint(width - vector);
     }
-    top = _717;
+    top = _720;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_631, const device ValueWords& v_643)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_634, const device ValueWords& v_646)
 {
-    int _838;
+    int _841;
     if (side == 0)
     {
-        _838 = vector - 4;
+        _841 = vector - 4;
     }
     else
     {
-        _838 = word - back;
+        _841 = word - back;
     }
-    int before = _838;
-    int _851;
+    int before = _841;
+    int _854;
     if (before < 0)
     {
-        _851 = slab - 1;
+        _854 = slab - 1;
     }
     else
     {
-        _851 = slab;
+        _854 = slab;
     }
-    int its_slab = _851;
-    int _862;
+    int its_slab = _854;
+    int _865;
     if (side == 0)
     {
-        _862 = before & 15;
+        _865 = before & 15;
     }
     else
     {
-        _862 = vector;
+        _865 = vector;
     }
-    int its_vector = _862;
+    int its_vector = _865;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _884;
+        int _887;
         if (side == 0)
         {
-            _884 = word;
+            _887 = word;
         }
         else
         {
-            _884 = before & 15;
+            _887 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1216,29 +1216,29 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _884;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_631, v_643);
+        int param_6 = _887;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_634, v_646);
     }
-    uint _906;
+    uint _909;
     if (side == 0)
     {
-        _906 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _909 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _906 = earlier;
+        _909 = earlier;
     }
-    return _906;
+    return _909;
 }
 
 static inline __attribute__((always_inline))
-uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
+uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 {
     return (nibbles >> (4u * symbol)) & 15u;
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969)
 {
     if (!bool(part.trellis))
     {
@@ -1255,20 +1255,20 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_631, v_643);
-        uint nibbles = v_966.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_634, v_646);
+        uint nibbles = v_969.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
             uint param_9 = (earlier >> uint(bit)) & 7u;
-            numbers ^= (trellis_turn(param_8, param_9) << uint(bit));
+            numbers ^= (trellis_flip(param_8, param_9) << uint(bit));
         }
     }
     return numbers;
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969)
 {
     int param = side;
     Part param_1 = part;
@@ -1277,7 +1277,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_631, v_643);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_634, v_646);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1285,7 +1285,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_631, v_643, v_966);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_634, v_646, v_969);
 }
 
 static inline __attribute__((always_inline))
@@ -1295,14 +1295,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355])
+float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360])
 {
     int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
     return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355])
+float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360])
 {
     if (lookup.bits == 8)
     {
@@ -1338,20 +1338,20 @@ float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _517;
+    int _520;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _517 = 0;
+        _520 = 0;
     }
     else
     {
-        _517 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _520 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _517;
+    return _520;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], threadgroup float4 (&unit_queries)[_2721], thread spvUnsafeArray<float4, _3055>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], threadgroup float4 (&unit_queries)[_2729], thread spvUnsafeArray<float4, _3063>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1359,9 +1359,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2891);
-    spvUnsafeArray<float4, _2921> short_sums;
-    float _3028;
+    int first = part.first_slab + ((slice - part.first_slab) & _2899);
+    spvUnsafeArray<float4, _2929> short_sums;
+    float _3036;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1381,7 +1381,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_631, v_643, v_966);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_634, v_646, v_969);
             float4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1394,7 +1394,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_3027)
+            if (_3035)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1402,24 +1402,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _3028 = scale_at(param_15, param_16, param_17, param_18, v_631, v_643);
+                _3036 = scale_at(param_15, param_16, param_17, param_18, v_634, v_646);
             }
             else
             {
-                _3028 = 1.0;
+                _3036 = 1.0;
             }
-            float scale = _3028;
+            float scale = _3036;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _3062 = (4 * quad_5) + cell_1;
-                products[_3062] += (short_sums[(4 * quad_5) + cell_1] * scale);
+                int _3070 = (4 * quad_5) + cell_1;
+                products[_3070] += (short_sums[(4 * quad_5) + cell_1] * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_631, const device ValueWords& v_643, threadgroup float4 (&unit_queries)[_2721], thread spvUnsafeArray<float4, _3055>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_634, const device ValueWords& v_646, threadgroup float4 (&unit_queries)[_2729], thread spvUnsafeArray<float4, _3063>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1433,13 +1433,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_631, v_643))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_631, v_643))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_634, v_646))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_634, v_646))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _3150 = (4 * quad_3) + cell;
-                    products[_3150] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
+                    int _3158 = (4 * quad_3) + cell;
+                    products[_3158] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
                 }
             }
         }
@@ -1447,20 +1447,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2115], threadgroup float4 (&unit_queries)[_2721], thread spvUnsafeArray<float4, _3055>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2120], threadgroup float4 (&unit_queries)[_2729], thread spvUnsafeArray<float4, _3063>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3183;
-    int _3187;
-    if (_3186)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3191;
+    int _3195;
+    if (_3194)
     {
-        _3187 = int(uint(int(gl_LocalInvocationID.x)) / _3195);
+        _3195 = int(uint(int(gl_LocalInvocationID.x)) / _3203);
     }
     else
     {
-        _3187 = 0;
+        _3195 = 0;
     }
-    int slice = _3187;
+    int slice = _3195;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1477,7 +1477,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3246)
+        if (is_coded(param_4) && _3254)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1485,7 +1485,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_631, v_643);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_634, v_646);
             }
         }
         int param_9 = 0;
@@ -1495,31 +1495,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_631, v_643, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_634, v_646, unit_queries, products);
         }
-        int _3337;
+        int _3345;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1527,13 +1527,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3337 = (16 * cell_2) + word;
+                    _3345 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3337 = (4 * word) + cell_2;
+                    _3345 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3337;
+                int at = (own_tile * 64) + _3345;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1555,7 +1555,7 @@ float capped(thread const float& score_1, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2794)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2802)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1573,20 +1573,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2794.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2802.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3548;
+    uint4 _3556;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3548 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3556 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3548 = uint4(64512u);
+        _3556 = uint4(64512u);
     }
-    entries = _3548;
+    entries = _3556;
     entries = select(entries, uint4(64512u), entries == uint4(arguments.stale_entry));
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
@@ -1605,7 +1605,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_631, const device ValueWords& v_643, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2794, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_634, const device ValueWords& v_646, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2802, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1615,52 +1615,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2794);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2802);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3686 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3686;
+    float4 _3694 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3694;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3719 = (4 * quad_3) + value;
-        sums[_3719] *= shrink;
+        int _3727 = (4 * quad_3) + value;
+        sums[_3727] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3762;
+    float _3770;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3761)
+            if (_3769)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3762 = value_scale(param_8, param_9, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3770 = value_scale(param_8, param_9, v_634, v_646, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3762 = largest_scales[own_1];
+                _3770 = largest_scales[own_1];
             }
-            float scale = _3762;
-            bool _3789;
-            if (!_3781)
+            float scale = _3770;
+            bool _3797;
+            if (!_3789)
             {
-                _3789 = int(gl_LocalInvocationID.x) < CELLS;
+                _3797 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3789 = _3781;
+                _3797 = _3789;
             }
-            if (_3789)
+            if (_3797)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = weight * scale;
@@ -1672,64 +1672,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _475 = slab >= part.first_slab;
-    bool _482;
-    if (_475)
+    bool _478 = slab >= part.first_slab;
+    bool _485;
+    if (_478)
     {
-        _482 = slab < part.end_slab;
+        _485 = slab < part.end_slab;
     }
     else
     {
-        _482 = _475;
+        _485 = _478;
     }
-    return _482;
+    return _485;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _487 = part.bits > 0;
-    bool _508;
-    if (_487)
+    bool _490 = part.bits > 0;
+    bool _511;
+    if (_490)
     {
-        bool _498 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _507;
-        if (!_498)
+        bool _501 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _510;
+        if (!_501)
         {
             Part param = part;
             int param_1 = slab;
-            _507 = holds(param, param_1);
+            _510 = holds(param, param_1);
         }
         else
         {
-            _507 = _498;
+            _510 = _501;
         }
-        _508 = _507;
+        _511 = _510;
     }
     else
     {
-        _508 = _487;
+        _511 = _490;
     }
-    return _508;
+    return _511;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_601, const device ValueQuads& v_613)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_604, const device ValueQuads& v_616)
 {
-    uint4 _595;
+    uint4 _598;
     if (side == 0)
     {
-        _595 = v_601.key_quads[(4 * line) + quad_3];
+        _598 = v_604.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _595 = v_613.value_quads[(4 * line) + quad_3];
+        _598 = v_616.value_quads[(4 * line) + quad_3];
     }
-    return _595;
+    return _598;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_601, const device ValueQuads& v_613)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_604, const device ValueQuads& v_616)
 {
     Part param = part;
     int param_1 = slab;
@@ -1739,7 +1739,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_601, v_613);
+    uint4 low = four_words(param_3, param_4, param_5, v_604, v_616);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1749,23 +1749,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_601, v_613);
-    uint4 _807;
+    uint4 top = four_words(param_7, param_8, param_9, v_604, v_616);
+    uint4 _810;
     if (vector > width)
     {
-        _807 = top >> uint4(int4(vector - width));
+        _810 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _807 = top << uint4(int4(width - vector));
+        _810 = top << uint4(int4(width - vector));
     }
-    top = _807;
+    top = _810;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_604, const device ValueQuads& v_616, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
 {
     int param = 1;
     int param_1 = number;
@@ -1779,7 +1779,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<float4, _3851> short_sums;
+    spvUnsafeArray<float4, _3859> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1799,7 +1799,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_601, v_613);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_604, v_616);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1809,7 +1809,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_631, v_643, v_966);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_634, v_646, v_969);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1829,14 +1829,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _4010 = (4 * quad_5) + value_2;
-            sums[_4010] += short_sums[(4 * quad_5) + value_2];
+            int _4018 = (4 * quad_5) + value_2;
+            sums[_4018] += short_sums[(4 * quad_5) + value_2];
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_631, const device ValueWords& v_643, thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_634, const device ValueWords& v_646, thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1847,28 +1847,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_631, v_643))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_631, v_643))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_634, v_646))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_634, v_646))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _4082 = (4 * quad_3) + value;
-                sums[_4082] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
+                int _4090 = (4 * quad_3) + value;
+                sums[_4090] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_601, const device ValueQuads& v_613, const device KeyWords& v_631, const device ValueWords& v_643, const device Tables& v_966, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1355], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3712>& sums, threadgroup float4 (&weights)[_3793])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_604, const device ValueQuads& v_616, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _4112);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4120);
+    int lane_set = int(uint(int(gl_LocalInvocationID.x)) / _4120);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4128);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4136 = (team < TEAMS) ? team : items;
-    for (int item = _4136; item < items; item += TEAMS)
+    int _4144 = (lane_set < LANE_SETS) ? lane_set : items;
+    for (int item = _4144; item < items; item += LANE_SETS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1888,25 +1888,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1914,7 +1914,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_631, v_643, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_634, v_646, sums, weights);
         }
     }
 }
@@ -1955,7 +1955,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1474], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2115], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3712>& sums, device Scratch& v_4345)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3720>& sums, device Scratch& v_4353)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1965,28 +1965,28 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4269 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4269;
+        float4 _4277 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4277;
     }
-    float4 _4275;
+    float4 _4283;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4275 = references[quad_3];
+        _4283 = references[quad_3];
     }
     else
     {
-        _4275 = total;
+        _4283 = total;
     }
-    float4 note = _4275;
-    int _4287 = int(gl_LocalInvocationID.x);
-    for (int at = _4287; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4283;
+    int _4295 = int(gl_LocalInvocationID.x);
+    for (int at = _4295; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
         {
-            for (int team = 0; team < TEAMS; team++)
+            for (int lane_set = 0; lane_set < LANE_SETS; lane_set++)
             {
-                sum += row[(((quad_3 * THREADS) * 4) + (team * VALUE_SIZE)) + at];
+                sum += row[(((quad_3 * THREADS) * 4) + (lane_set * VALUE_SIZE)) + at];
             }
         }
         for (int i = 0; i < 4; i++)
@@ -1998,29 +1998,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4345.scratch[partial + at] = sum[i];
+                v_4353.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4345.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4353.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1970 [[buffer(3)]], const device Queries& v_2531 [[buffer(4)]], const device Mask& v_2794 [[buffer(5)]], device Scratch& v_4345 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_969 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Conditioning& v_1975 [[buffer(3)]], const device Queries& v_2539 [[buffer(4)]], const device Mask& v_2802 [[buffer(5)]], device Scratch& v_4353 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_601 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_613 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_631 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_643 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup float2 lookup_entries[_1355];
-    threadgroup float reduce_terms[_1474];
+    const device auto& v_604 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_616 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_634 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_646 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup float2 lookup_entries[_1360];
+    threadgroup float reduce_terms[_1479];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_2115];
-    threadgroup float4 unit_queries[_2721];
+    threadgroup float4 row[_2120];
+    threadgroup float4 unit_queries[_2729];
     threadgroup int seen_in[TILES];
-    threadgroup float4 weights[_3793];
+    threadgroup float4 weights[_3801];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -2033,11 +2033,11 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _3055> products;
+    spvUnsafeArray<float4, _3063> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3712> sums;
+    spvUnsafeArray<float4, _3720> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2048,7 +2048,7 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, v_966, gl_LocalInvocationID, channels, v_1970, means, gains, spans, quad_spans);
+        load_conditioning(param_1, param_2, v_969, gl_LocalInvocationID, channels, v_1975, means, gains, spans, quad_spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -2063,58 +2063,58 @@ kernel void main0(const device Tables& v_966 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4437 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
+    uint _4445 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2802, seen_in);
     first_tile = param_3;
-    uint seen = _4437;
+    uint seen = _4445;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_966, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_969, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2531, offsets, slopes, factors, unit_queries);
-        if (_4448)
+        prepare_queries(param_5, v_969, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2539, offsets, slopes, factors, unit_queries);
+        if (_4456)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_966, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2531, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_969, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2539, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_631, v_643, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_634, v_646, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_631, v_643, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2794, largest_scales, references, totals, sums, weights);
-        if (_4477)
+        weigh(param_11, param_12, param_13, v_634, v_646, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2802, largest_scales, references, totals, sums, weights);
+        if (_4485)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_631, v_643, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2794, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_634, v_646, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2802, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_601, v_613, v_631, v_643, v_966, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4498 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2794, seen_in);
+        uint _4506 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2802, seen_in);
         first_tile = param_19;
-        seen = _4498;
+        seen = _4506;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4345);
-    if (_4504)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4353);
+    if (_4512)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4345);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4353);
     }
 }

@@ -135,14 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
-constant uint _1199 = CONSTANT_0;
-constant uint _1202 = uint(CONSTANT_0);
-constant int THREADS = int(_1202 + 0u);
-constant int _1204 = (THREADS - 1);
+constant uint _1204 = CONSTANT_0;
+constant uint _1207 = uint(CONSTANT_0);
+constant int THREADS = int(_1207 + 0u);
+constant int _1209 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant int _1359 = (LOOKUP_ENTRIES * 1);
-constant int _1479 = (4 * THREADS);
-constant int _1516 = (4 * THREADS);
+constant int _1364 = (LOOKUP_ENTRIES * 1);
+constant int _1484 = (4 * THREADS);
+constant int _1521 = (4 * THREADS);
 
 struct Arguments
 {
@@ -180,36 +180,36 @@ struct Arguments
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1810 = (uint(QUADS) + 0u);
+constant uint _1815 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1834 = (GROUP % 4);
-constant bool _1835 = (_1834 == 0);
-constant uint _1842 = (uint(GROUP) + 0u);
-constant uint _1858 = (uint(GROUP) + 0u);
+constant int _1839 = (GROUP % 4);
+constant bool _1840 = (_1839 == 0);
+constant uint _1847 = (uint(GROUP) + 0u);
+constant uint _1863 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1939 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1957 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1957 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1959 = (WIDEST + THREADS);
-constant int _1960 = (_1959 - 1);
-constant int SHARES = (_1960 / THREADS);
+constant int _1944 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1962 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1962 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1964 = (WIDEST + THREADS);
+constant int _1965 = (_1964 - 1);
+constant int SHARES = (_1965 / THREADS);
 
-struct Bases
+struct Conditioning
 {
-    float bases[1];
+    float conditioning[1];
 };
 
-constant int _2059 = (WIDEST / 4);
-constant int _2060 = (_2059 + THREADS);
-constant int _2061 = (_2060 - 1);
-constant int QUAD_SHARES = (_2061 / THREADS);
-constant int _2115 = (4 * THREADS);
-constant int _2116 = (_2115 * QUADS);
-constant bool _2117 = (KEY_WIDTH > _2116);
-constant int _2118 = (4 * THREADS);
-constant int _2119 = (_2118 * QUADS);
-constant int _2120 = _2117 ? KEY_WIDTH : _2119;
+constant int _2064 = (WIDEST / 4);
+constant int _2065 = (_2064 + THREADS);
+constant int _2066 = (_2065 - 1);
+constant int QUAD_SHARES = (_2066 / THREADS);
+constant int _2120 = (4 * THREADS);
+constant int _2121 = (_2120 * QUADS);
+constant bool _2122 = (KEY_WIDTH > _2121);
+constant int _2123 = (4 * THREADS);
+constant int _2124 = (_2123 * QUADS);
+constant int _2125 = _2122 ? KEY_WIDTH : _2124;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -218,52 +218,52 @@ struct Queries
     float queries[1];
 };
 
-constant int _2726 = (QUADS * KEY_WIDTH);
+constant int _2734 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2777 = (QUADS - 1);
+constant int _2785 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2896 = (16 * TILES);
-constant int SLICES = (THREADS / _2896);
-constant int _2898 = (SLICES - 1);
-constant int _2928 = (QUADS * 4);
-constant bool _3038 = (KEY_BLOCKS > 1);
-constant int _3066 = (QUADS * 4);
-constant int _3196 = (TILES - 1);
-constant bool _3199 = (SLICES > 1);
-constant int _3207 = (16 * TILES);
-constant uint _3208 = (uint(_3207) + 0u);
-constant bool _3259 = (KEY_BLOCKS == 1);
+constant int _2904 = (16 * TILES);
+constant int SLICES = (THREADS / _2904);
+constant int _2906 = (SLICES - 1);
+constant int _2936 = (QUADS * 4);
+constant bool _3046 = (KEY_BLOCKS > 1);
+constant int _3074 = (QUADS * 4);
+constant int _3204 = (TILES - 1);
+constant bool _3207 = (SLICES > 1);
+constant int _3215 = (16 * TILES);
+constant uint _3216 = (uint(_3215) + 0u);
+constant bool _3267 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3393 = (CELLS - 1);
-constant int _3455 = (CELLS + THREADS);
-constant int _3456 = (_3455 - 1);
-constant int OWN_CELLS = (_3456 / THREADS);
-constant int _3725 = (QUADS * 4);
-constant bool _3774 = (VALUE_BLOCKS > 1);
-constant bool _3794 = (CELLS >= THREADS);
-constant int _3805 = (QUADS * VALUE_BLOCKS);
-constant int _3806 = (_3805 * CELLS);
-constant int _3865 = (QUADS * 4);
+constant int _3401 = (CELLS - 1);
+constant int _3463 = (CELLS + THREADS);
+constant int _3464 = (_3463 - 1);
+constant int OWN_CELLS = (_3464 / THREADS);
+constant int _3733 = (QUADS * 4);
+constant bool _3782 = (VALUE_BLOCKS > 1);
+constant bool _3802 = (CELLS >= THREADS);
+constant int _3813 = (QUADS * VALUE_BLOCKS);
+constant int _3814 = (_3813 * CELLS);
+constant int _3873 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4128 = (uint(COLUMNS) + 0u);
 constant uint _4136 = (uint(COLUMNS) + 0u);
-constant int TEAMS = (THREADS / COLUMNS);
+constant uint _4144 = (uint(COLUMNS) + 0u);
+constant int LANE_SETS = (THREADS / COLUMNS);
 
 struct Scratch
 {
     float scratch[1];
 };
 
-constant bool _4464 = (QUADS > 1);
+constant bool _4472 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4493 = (QUADS > 1);
+constant bool _4501 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4520 = (QUADS > 1);
+constant bool _4528 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -300,39 +300,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_968, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_1975, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_971, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_1980, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1939) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1950 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1950; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1944) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1955 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1955; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1975.bases[first + at]);
-            means[own] = v_1975.bases[(first + size) + at];
-            gains[own] = v_1975.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_1980.conditioning[first + at]);
+            means[own] = v_1980.conditioning[(first + size) + at];
+            gains[own] = v_1980.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _2016 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2016; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2021 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2021; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_968.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_971.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _2052 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad_3 = _2052; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
+    int _2057 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad_3 = _2057; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
     {
         int param_3 = side;
         if (quad_3 < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_968.tables[rotation_table(param_4) + (4 * quad_3)];
+            quad_spans[own_2] = v_971.tables[rotation_table(param_4) + (4 * quad_3)];
         }
     }
 }
@@ -340,15 +340,15 @@ void load_basis(thread const int& side, thread const int& head, const device Tab
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1810) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1815) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1835 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1842), (arguments.tokens - 1));
+    int param_1 = _1840 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1847), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -358,20 +358,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2801, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2809, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2755 = tile < TILES;
-    bool _2763;
-    if (_2755)
+    bool _2763 = tile < TILES;
+    bool _2771;
+    if (_2763)
     {
-        _2763 = (first_tile + tile) < end_tile;
+        _2771 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2763 = _2755;
+        _2771 = _2763;
     }
-    if (_2763)
+    if (_2771)
     {
         uint differences = 0u;
         int param = 0;
@@ -379,15 +379,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2777;
+            int param_2 = _2785;
             int param_3 = 3;
-            int _2780 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2780)
+            int _2788 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2788)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2801.mask[at] ^ 4227922944u) | (v_2801.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2809.mask[at] ^ 4227922944u) | (v_2809.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -398,7 +398,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2829 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2837 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -411,14 +411,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2801, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2809, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2868 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
-        uint seen = _2868;
+        uint _2876 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2809, seen_in);
+        uint seen = _2876;
         if (seen != 0u)
         {
             return seen;
@@ -430,35 +430,35 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1112;
+    int _1115;
     if (part == 0)
     {
-        _1112 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1115 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1123;
+        int _1126;
         if (part == 1)
         {
-            _1123 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1126 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1134;
+            int _1137;
             if (part == 2)
             {
-                _1134 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1137 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1134 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1137 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1123 = _1134;
+            _1126 = _1137;
         }
-        _1112 = _1123;
+        _1115 = _1126;
     }
-    int word = _1112;
-    return Lookup{ word & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, word >> 18 };
+    int word = _1115;
+    return Lookup{ (word >> 0) & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, (word >> 18) & 15 };
 }
 
 static inline __attribute__((always_inline))
@@ -492,7 +492,7 @@ Part part_of(thread const int& side, thread const int& part)
         _403 = _413;
     }
     int word = _403;
-    return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
+    return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
@@ -500,19 +500,19 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 {
     int param = side;
     int param_1 = part;
-    bool _1173 = lookup_of(param, param_1).fills;
-    bool _1184;
-    if (_1173)
+    bool _1178 = lookup_of(param, param_1).fills;
+    bool _1189;
+    if (_1178)
     {
         int param_2 = side;
         int param_3 = part;
-        _1184 = entry >= lookup_of(param_2, param_3).first;
+        _1189 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1184 = _1173;
+        _1189 = _1178;
     }
-    if (_1184)
+    if (_1189)
     {
         int param_4 = side;
         int param_5 = part;
@@ -524,10 +524,10 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359])
+void fill_lookups(const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364])
 {
-    int _1211 = _1204 - int(gl_LocalInvocationID.x);
-    for (int entry = _1211; entry < LOOKUP_ENTRIES; entry += THREADS)
+    int _1216 = _1209 - int(gl_LocalInvocationID.x);
+    for (int entry = _1216; entry < LOOKUP_ENTRIES; entry += THREADS)
     {
         Lookup lookup = Lookup{ 0, false, false, 0 };
         int code = 0;
@@ -597,7 +597,7 @@ void fill_lookups(const device Tables& v_968, thread uint3& gl_LocalInvocationID
         code = param_39;
         int index = entry - lookup.first;
         int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
-        half2 levels = half2(as_type<float2>(uint2(v_968.tables[code + numbers.x], v_968.tables[code + numbers.y])));
+        half2 levels = half2(as_type<float2>(uint2(v_971.tables[code + numbers.x], v_971.tables[code + numbers.y])));
         for (int copy = 0; copy < 1; copy++)
         {
             lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
@@ -610,7 +610,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1858);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1863);
 }
 
 static inline __attribute__((always_inline))
@@ -644,14 +644,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2120])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2125])
 {
     int param = side;
     int width = width_of(param);
-    int _2321 = int(gl_LocalInvocationID.x);
+    int _2329 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2355;
-    for (int own = 0, at = _2321; own < SHARES; own++, at += THREADS)
+    int _2363;
+    for (int own = 0, at = _2329; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -661,24 +661,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2355 = ((3 - _step) * width) + other;
+                    _2363 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2355 = ((3 + _step) * width) + at;
+                    _2363 = ((3 + _step) * width) + at;
                 }
-                int entry = _2355;
+                int entry = _2363;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_968.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_971.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2407 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2407; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2415 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2415; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -689,23 +689,23 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2120])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2125])
 {
-    int _2093 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2093; own < SHARES; own++, at += THREADS)
+    int _2098 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2098; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
         {
             uint span = spans[own] >> uint(16 * _round);
-            row[at] *= ((((span & 1u) != 0u) ? (-1.0) : 1.0) * rsqrt(float(1u << ((span >> uint(1)) & 15u))));
+            row[at] *= (((((int(span) >> 0) & 1) != 0) ? (-1.0) : 1.0) * rsqrt(float(1u << uint((int(span) >> 1) & 15))));
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
 
 static inline __attribute__((always_inline))
-void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2120])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2125])
 {
     int _distance = 1 << min(stage, (stages - 2));
     int at = (first + (quad_3 & (_distance - 1))) + (4 * (quad_3 & (-_distance)));
@@ -729,12 +729,12 @@ void two_stages(thread const int& stage, thread const int& stages, thread const 
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120])
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125])
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _2256 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad_3 = _2256; own < QUAD_SHARES; own++, quad_3 += THREADS)
+        int _2264 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad_3 = _2264; own < QUAD_SHARES; own++, quad_3 += THREADS)
         {
             int param = side;
             if (quad_3 < (width_of(param) / 4))
@@ -757,14 +757,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_968, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_971, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2441 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2441; own < SHARES; own++, at += THREADS)
+    int _2449 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2449; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -783,7 +783,7 @@ void rotate(thread const int& side, const device Tables& v_968, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_968, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_971, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -797,7 +797,7 @@ void rotate(thread const int& side, const device Tables& v_968, thread uint3& gl
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -807,65 +807,65 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1519;
-        for (int other = 32; other < _1516; other += 32)
+        float _1524;
+        for (int other = 32; other < _1521; other += 32)
         {
             if (largest)
             {
-                _1519 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1524 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1519 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1524 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1519;
+            result = _1524;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1565;
-    float _1573;
+    float _1570;
+    float _1578;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1565 = reduce_results[i_1];
+            _1570 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1573 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1578 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1573 = term[i_1 % 4] + reduce_results[i_1];
+                _1578 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1565 = _1573;
+            _1570 = _1578;
         }
-        term[i_1 % 4] = _1565;
+        term[i_1 % 4] = _1570;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1604 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1604;
+    float4 _1609 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1609;
 }
 
 static inline __attribute__((always_inline))
-float4 turn_queries(thread const int4& firsts, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2536)
+float4 rotate_queries(thread const int4& firsts, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2544)
 {
-    int _2520 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2520; own < SHARES; own++, at += THREADS)
+    int _2528 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2528; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2536.queries[firsts.x + at], v_2536.queries[firsts.y + at], v_2536.queries[firsts.z + at], v_2536.queries[firsts.w + at]);
+            float4 query = float4(v_2544.queries[firsts.x + at], v_2544.queries[firsts.y + at], v_2544.queries[firsts.z + at], v_2544.queries[firsts.w + at]);
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
@@ -876,8 +876,8 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_968, threa
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2586 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2586; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2594 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2594; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -886,10 +886,10 @@ float4 turn_queries(thread const int4& firsts, const device Tables& v_968, threa
         }
     }
     int param_1 = 0;
-    rotate(param_1, v_968, gl_LocalInvocationID, spans, quad_spans, row, held);
+    rotate(param_1, v_971, gl_LocalInvocationID, spans, quad_spans, row, held);
     float4 param_2 = offset;
-    float4 _2629 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2629;
+    float4 _2637 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2637;
 }
 
 static inline __attribute__((always_inline))
@@ -900,35 +900,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1765;
+    float _1770;
     if (head < whole)
     {
-        _1765 = float(head) + 1.0;
+        _1770 = float(head) + 1.0;
     }
     else
     {
-        _1765 = float(head - whole) + 0.5;
+        _1770 = float(head - whole) + 0.5;
     }
-    float steps = _1765;
+    float steps = _1770;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1611 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1611;
+    float4 _1616 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1616;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2536, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2726])
+void prepare_queries(thread const int& quad_3, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2544, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2734])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2640 = turn_queries(param_1, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2536);
-    offsets[quad_3] = _2640;
+    float4 _2648 = rotate_queries(param_1, v_971, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2544);
+    offsets[quad_3] = _2648;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -938,22 +938,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_968, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2668 = is_coded(param_5);
-    bool _2673;
-    if (_2668)
+    bool _2676 = is_coded(param_5);
+    bool _2681;
+    if (_2676)
     {
         int param_6 = 1;
-        _2673 = is_coded(param_6);
+        _2681 = is_coded(param_6);
     }
     else
     {
-        _2673 = _2668;
+        _2681 = _2676;
     }
-    if (_2673)
+    if (_2681)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2683 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2683; own < SHARES; own++, at += THREADS)
+        int _2691 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2691; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -961,11 +961,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_968, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2708 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2708;
+        float4 _2716 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2716;
     }
-    int _2714 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2714; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2722 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2722; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -978,7 +978,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_968, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3393;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3401;
 }
 
 static inline __attribute__((always_inline))
@@ -992,69 +992,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1652;
+    int _1657;
     if (side == 0)
     {
-        _1652 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1657 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1652 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1657 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1652;
+    return _1657;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_633, const device ValueWords& v_645)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_636, const device ValueWords& v_648)
 {
-    uint _627;
+    uint _630;
     if (side == 0)
     {
-        _627 = v_633.key_words[(16 * line) + word];
+        _630 = v_636.key_words[(16 * line) + word];
     }
     else
     {
-        _627 = v_645.value_words[(16 * line) + word];
+        _630 = v_648.value_words[(16 * line) + word];
     }
-    return _627;
+    return _630;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_633, const device ValueWords& v_645)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_636, const device ValueWords& v_648)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_633, v_645);
-    uint _1082;
+    uint pair = one_word(param, param_1, param_2, v_636, v_648);
+    uint _1085;
     if ((cell & 1) == 0)
     {
-        _1082 = pair << uint(16);
+        _1085 = pair << uint(16);
     }
     else
     {
-        _1082 = pair & 4294901760u;
+        _1085 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1082);
+    float scale = as_type<float>(_1085);
     int param_3 = side;
     int param_4 = 0;
-    float _1099;
+    float _1102;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1099 = scale * 32.0;
+        _1102 = scale * 32.0;
     }
     else
     {
-        _1099 = scale;
+        _1102 = scale;
     }
-    return _1099;
+    return _1102;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_636, const device ValueWords& v_648, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3423;
+    float _3431;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -1065,17 +1065,17 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3423 = scale_at(param_5, param_6, param_7, param_8, v_633, v_645);
+        _3431 = scale_at(param_5, param_6, param_7, param_8, v_636, v_648);
     }
     else
     {
-        _3423 = 1.0;
+        _3431 = 1.0;
     }
-    return _3423;
+    return _3431;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_636, const device ValueWords& v_648, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
@@ -1087,7 +1087,7 @@ void load_value_scales(thread const int& first_tile, thread const uint& seen, co
             uint param_2 = seen;
             int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
             int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head));
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_636, v_648, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1101,26 +1101,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _542 = part.bits == 3;
-    bool _550;
-    if (!_542)
+    bool _545 = part.bits == 3;
+    bool _553;
+    if (!_545)
     {
-        _550 = part.bits == 5;
+        _553 = part.bits == 5;
     }
     else
     {
-        _550 = _542;
+        _553 = _545;
     }
-    int _551;
-    if (_550)
+    int _554;
+    if (_553)
     {
-        _551 = part.bits - 1;
+        _554 = part.bits - 1;
     }
     else
     {
-        _551 = part.bits;
+        _554 = part.bits;
     }
-    return _551;
+    return _554;
 }
 
 static inline __attribute__((always_inline))
@@ -1130,7 +1130,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_633, const device ValueWords& v_645)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_636, const device ValueWords& v_648)
 {
     Part param = part;
     int param_1 = slab;
@@ -1140,7 +1140,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_633, v_645);
+    uint low = one_word(param_3, param_4, param_5, v_636, v_648);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1150,65 +1150,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_633, v_645);
-    uint _719;
+    uint top = one_word(param_7, param_8, param_9, v_636, v_648);
+    uint _722;
     if (vector > width)
     {
-        _719 = top >> uint(vector - width);
+        _722 = top >> uint(vector - width);
     }
     else
     {
-        _719 = top << uint(width - vector);
+        _722 = top << uint(width - vector);
     }
-    top = _719;
+    top = _722;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_633, const device ValueWords& v_645)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_636, const device ValueWords& v_648)
 {
-    int _840;
+    int _843;
     if (side == 0)
     {
-        _840 = vector - 4;
+        _843 = vector - 4;
     }
     else
     {
-        _840 = word - back;
+        _843 = word - back;
     }
-    int before = _840;
-    int _853;
+    int before = _843;
+    int _856;
     if (before < 0)
     {
-        _853 = slab - 1;
+        _856 = slab - 1;
     }
     else
     {
-        _853 = slab;
+        _856 = slab;
     }
-    int its_slab = _853;
-    int _864;
+    int its_slab = _856;
+    int _867;
     if (side == 0)
     {
-        _864 = before & 15;
+        _867 = before & 15;
     }
     else
     {
-        _864 = vector;
+        _867 = vector;
     }
-    int its_vector = _864;
+    int its_vector = _867;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _886;
+        int _889;
         if (side == 0)
         {
-            _886 = word;
+            _889 = word;
         }
         else
         {
-            _886 = before & 15;
+            _889 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1216,29 +1216,29 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _886;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_633, v_645);
+        int param_6 = _889;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_636, v_648);
     }
-    uint _908;
+    uint _911;
     if (side == 0)
     {
-        _908 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _911 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _908 = earlier;
+        _911 = earlier;
     }
-    return _908;
+    return _911;
 }
 
 static inline __attribute__((always_inline))
-uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
+uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 {
     return (nibbles >> (4u * symbol)) & 15u;
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971)
 {
     if (!bool(part.trellis))
     {
@@ -1255,20 +1255,20 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_633, v_645);
-        uint nibbles = v_968.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_636, v_648);
+        uint nibbles = v_971.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
             uint param_9 = (earlier >> uint(bit)) & 7u;
-            numbers ^= (trellis_turn(param_8, param_9) << uint(bit));
+            numbers ^= (trellis_flip(param_8, param_9) << uint(bit));
         }
     }
     return numbers;
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971)
 {
     int param = side;
     Part param_1 = part;
@@ -1277,7 +1277,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_633, v_645);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_636, v_648);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1285,7 +1285,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_633, v_645, v_968);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_636, v_648, v_971);
 }
 
 static inline __attribute__((always_inline))
@@ -1295,14 +1295,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359])
+half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364])
 {
     int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
     return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359])
+half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364])
 {
     if (lookup.bits == 8)
     {
@@ -1338,20 +1338,20 @@ half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread 
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _519;
+    int _522;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _519 = 0;
+        _522 = 0;
     }
     else
     {
-        _519 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _522 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _519;
+    return _522;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], threadgroup half4 (&unit_queries)[_2726], thread spvUnsafeArray<float4, _3066>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], threadgroup half4 (&unit_queries)[_2734], thread spvUnsafeArray<float4, _3074>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1359,9 +1359,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2898);
-    spvUnsafeArray<half4, _2928> short_sums;
-    float _3039;
+    int first = part.first_slab + ((slice - part.first_slab) & _2906);
+    spvUnsafeArray<half4, _2936> short_sums;
+    float _3047;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1381,7 +1381,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_633, v_645, v_968);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_636, v_648, v_971);
             half4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1394,7 +1394,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_3038)
+            if (_3046)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1402,24 +1402,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _3039 = scale_at(param_15, param_16, param_17, param_18, v_633, v_645);
+                _3047 = scale_at(param_15, param_16, param_17, param_18, v_636, v_648);
             }
             else
             {
-                _3039 = 1.0;
+                _3047 = 1.0;
             }
-            float scale = _3039;
+            float scale = _3047;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _3073 = (4 * quad_5) + cell_1;
-                products[_3073] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
+                int _3081 = (4 * quad_5) + cell_1;
+                products[_3081] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_633, const device ValueWords& v_645, threadgroup half4 (&unit_queries)[_2726], thread spvUnsafeArray<float4, _3066>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_636, const device ValueWords& v_648, threadgroup half4 (&unit_queries)[_2734], thread spvUnsafeArray<float4, _3074>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1433,13 +1433,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_633, v_645))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_633, v_645))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_636, v_648))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_636, v_648))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _3162 = (4 * quad_3) + cell;
-                    products[_3162] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
+                    int _3170 = (4 * quad_3) + cell;
+                    products[_3170] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
                 }
             }
         }
@@ -1447,20 +1447,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2120], threadgroup half4 (&unit_queries)[_2726], thread spvUnsafeArray<float4, _3066>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2125], threadgroup half4 (&unit_queries)[_2734], thread spvUnsafeArray<float4, _3074>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3196;
-    int _3200;
-    if (_3199)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3204;
+    int _3208;
+    if (_3207)
     {
-        _3200 = int(uint(int(gl_LocalInvocationID.x)) / _3208);
+        _3208 = int(uint(int(gl_LocalInvocationID.x)) / _3216);
     }
     else
     {
-        _3200 = 0;
+        _3208 = 0;
     }
-    int slice = _3200;
+    int slice = _3208;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1477,7 +1477,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3259)
+        if (is_coded(param_4) && _3267)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1485,7 +1485,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_633, v_645);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_636, v_648);
             }
         }
         int param_9 = 0;
@@ -1495,31 +1495,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_633, v_645, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_636, v_648, unit_queries, products);
         }
-        int _3350;
+        int _3358;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1527,13 +1527,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3350 = (16 * cell_2) + word;
+                    _3358 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3350 = (4 * word) + cell_2;
+                    _3358 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3350;
+                int at = (own_tile * 64) + _3358;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1555,7 +1555,7 @@ float capped(thread const float& score_1, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2801)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2809)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1573,20 +1573,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2801.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2809.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3561;
+    uint4 _3569;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3561 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3569 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3561 = uint4(64512u);
+        _3569 = uint4(64512u);
     }
-    entries = _3561;
+    entries = _3569;
     entries = select(entries, uint4(64512u), entries == uint4(arguments.stale_entry));
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
@@ -1605,7 +1605,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_633, const device ValueWords& v_645, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2801, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_636, const device ValueWords& v_648, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2809, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1615,52 +1615,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2801);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2809);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3699 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3699;
+    float4 _3707 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3707;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3732 = (4 * quad_3) + value;
-        sums[_3732] *= shrink;
+        int _3740 = (4 * quad_3) + value;
+        sums[_3740] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3775;
+    float _3783;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3774)
+            if (_3782)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3775 = value_scale(param_8, param_9, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3783 = value_scale(param_8, param_9, v_636, v_648, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3775 = largest_scales[own_1];
+                _3783 = largest_scales[own_1];
             }
-            float scale = _3775;
-            bool _3802;
-            if (!_3794)
+            float scale = _3783;
+            bool _3810;
+            if (!_3802)
             {
-                _3802 = int(gl_LocalInvocationID.x) < CELLS;
+                _3810 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3802 = _3794;
+                _3810 = _3802;
             }
-            if (_3802)
+            if (_3810)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = half4(weight * scale);
@@ -1672,64 +1672,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _477 = slab >= part.first_slab;
-    bool _484;
-    if (_477)
+    bool _480 = slab >= part.first_slab;
+    bool _487;
+    if (_480)
     {
-        _484 = slab < part.end_slab;
+        _487 = slab < part.end_slab;
     }
     else
     {
-        _484 = _477;
+        _487 = _480;
     }
-    return _484;
+    return _487;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _489 = part.bits > 0;
-    bool _510;
-    if (_489)
+    bool _492 = part.bits > 0;
+    bool _513;
+    if (_492)
     {
-        bool _500 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _509;
-        if (!_500)
+        bool _503 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _512;
+        if (!_503)
         {
             Part param = part;
             int param_1 = slab;
-            _509 = holds(param, param_1);
+            _512 = holds(param, param_1);
         }
         else
         {
-            _509 = _500;
+            _512 = _503;
         }
-        _510 = _509;
+        _513 = _512;
     }
     else
     {
-        _510 = _489;
+        _513 = _492;
     }
-    return _510;
+    return _513;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_603, const device ValueQuads& v_615)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_606, const device ValueQuads& v_618)
 {
-    uint4 _597;
+    uint4 _600;
     if (side == 0)
     {
-        _597 = v_603.key_quads[(4 * line) + quad_3];
+        _600 = v_606.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _597 = v_615.value_quads[(4 * line) + quad_3];
+        _600 = v_618.value_quads[(4 * line) + quad_3];
     }
-    return _597;
+    return _600;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_603, const device ValueQuads& v_615)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_606, const device ValueQuads& v_618)
 {
     Part param = part;
     int param_1 = slab;
@@ -1739,7 +1739,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_603, v_615);
+    uint4 low = four_words(param_3, param_4, param_5, v_606, v_618);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1749,23 +1749,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_603, v_615);
-    uint4 _809;
+    uint4 top = four_words(param_7, param_8, param_9, v_606, v_618);
+    uint4 _812;
     if (vector > width)
     {
-        _809 = top >> uint4(int4(vector - width));
+        _812 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _809 = top << uint4(int4(width - vector));
+        _812 = top << uint4(int4(width - vector));
     }
-    top = _809;
+    top = _812;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_606, const device ValueQuads& v_618, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
 {
     int param = 1;
     int param_1 = number;
@@ -1779,7 +1779,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<half4, _3865> short_sums;
+    spvUnsafeArray<half4, _3873> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1799,7 +1799,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_603, v_615);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_606, v_618);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1809,7 +1809,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_633, v_645, v_968);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_636, v_648, v_971);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1829,14 +1829,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _4024 = (4 * quad_5) + value_2;
-            sums[_4024] += float4(short_sums[(4 * quad_5) + value_2]);
+            int _4032 = (4 * quad_5) + value_2;
+            sums[_4032] += float4(short_sums[(4 * quad_5) + value_2]);
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_633, const device ValueWords& v_645, thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_636, const device ValueWords& v_648, thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1847,28 +1847,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_633, v_645))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_633, v_645))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_636, v_648))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_636, v_648))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _4097 = (4 * quad_3) + value;
-                sums[_4097] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
+                int _4105 = (4 * quad_3) + value;
+                sums[_4105] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_603, const device ValueQuads& v_615, const device KeyWords& v_633, const device ValueWords& v_645, const device Tables& v_968, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1359], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3725>& sums, threadgroup half4 (&weights)[_3806])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_606, const device ValueQuads& v_618, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
 {
-    int team = int(uint(int(gl_LocalInvocationID.x)) / _4128);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4136);
+    int lane_set = int(uint(int(gl_LocalInvocationID.x)) / _4136);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4144);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4152 = (team < TEAMS) ? team : items;
-    for (int item = _4152; item < items; item += TEAMS)
+    int _4160 = (lane_set < LANE_SETS) ? lane_set : items;
+    for (int item = _4160; item < items; item += LANE_SETS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1888,25 +1888,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1914,7 +1914,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_633, v_645, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_636, v_648, sums, weights);
         }
     }
 }
@@ -1955,7 +1955,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3725>& sums, device Scratch& v_4361)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3733>& sums, device Scratch& v_4369)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1965,28 +1965,28 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4285 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4285;
+        float4 _4293 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4293;
     }
-    float4 _4291;
+    float4 _4299;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4291 = references[quad_3];
+        _4299 = references[quad_3];
     }
     else
     {
-        _4291 = total;
+        _4299 = total;
     }
-    float4 note = _4291;
-    int _4303 = int(gl_LocalInvocationID.x);
-    for (int at = _4303; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4299;
+    int _4311 = int(gl_LocalInvocationID.x);
+    for (int at = _4311; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
         {
-            for (int team = 0; team < TEAMS; team++)
+            for (int lane_set = 0; lane_set < LANE_SETS; lane_set++)
             {
-                sum += row[(((quad_3 * THREADS) * 4) + (team * VALUE_SIZE)) + at];
+                sum += row[(((quad_3 * THREADS) * 4) + (lane_set * VALUE_SIZE)) + at];
             }
         }
         for (int i = 0; i < 4; i++)
@@ -1998,29 +1998,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4361.scratch[partial + at] = sum[i];
+                v_4369.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4361.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4369.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Bases& v_1975 [[buffer(3)]], const device Queries& v_2536 [[buffer(4)]], const device Mask& v_2801 [[buffer(5)]], device Scratch& v_4361 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_971 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Conditioning& v_1980 [[buffer(3)]], const device Queries& v_2544 [[buffer(4)]], const device Mask& v_2809 [[buffer(5)]], device Scratch& v_4369 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_603 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_615 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_633 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_645 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup half2 lookup_entries[_1359];
-    threadgroup float reduce_terms[_1479];
+    const device auto& v_606 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_618 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_636 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_648 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup half2 lookup_entries[_1364];
+    threadgroup float reduce_terms[_1484];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_2120];
-    threadgroup half4 unit_queries[_2726];
+    threadgroup float4 row[_2125];
+    threadgroup half4 unit_queries[_2734];
     threadgroup int seen_in[TILES];
-    threadgroup half4 weights[_3806];
+    threadgroup half4 weights[_3814];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -2033,11 +2033,11 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _3066> products;
+    spvUnsafeArray<float4, _3074> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3725> sums;
+    spvUnsafeArray<float4, _3733> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2048,7 +2048,7 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, v_968, gl_LocalInvocationID, channels, v_1975, means, gains, spans, quad_spans);
+        load_conditioning(param_1, param_2, v_971, gl_LocalInvocationID, channels, v_1980, means, gains, spans, quad_spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -2063,58 +2063,58 @@ kernel void main0(const device Tables& v_968 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4453 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
+    uint _4461 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2809, seen_in);
     first_tile = param_3;
-    uint seen = _4453;
+    uint seen = _4461;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_968, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_971, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2536, offsets, slopes, factors, unit_queries);
-        if (_4464)
+        prepare_queries(param_5, v_971, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2544, offsets, slopes, factors, unit_queries);
+        if (_4472)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_968, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2536, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_971, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2544, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_633, v_645, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_636, v_648, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_633, v_645, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2801, largest_scales, references, totals, sums, weights);
-        if (_4493)
+        weigh(param_11, param_12, param_13, v_636, v_648, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2809, largest_scales, references, totals, sums, weights);
+        if (_4501)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_633, v_645, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2801, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_636, v_648, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2809, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_603, v_615, v_633, v_645, v_968, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4514 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2801, seen_in);
+        uint _4522 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2809, seen_in);
         first_tile = param_19;
-        seen = _4514;
+        seen = _4522;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4361);
-    if (_4520)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4369);
+    if (_4528)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4361);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4369);
     }
 }

@@ -54,8 +54,8 @@ struct Tables
 
 constant int KEY_WIDTH = (KEY_SLABS * 16);
 constant int VALUE_WIDTH = (VALUE_SLABS * 16);
-constant bool _106 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _106 ? KEY_WIDTH : VALUE_WIDTH;
+constant bool _126 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _126 ? KEY_WIDTH : VALUE_WIDTH;
 
 kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], device Store& _54 [[buffer(1)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {

@@ -83,8 +83,8 @@ struct Tables
 
 constant int KEY_WIDTH = (KEY_SLABS * 16);
 constant int VALUE_WIDTH = (VALUE_SLABS * 16);
-constant bool _401 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _401 ? KEY_WIDTH : VALUE_WIDTH;
+constant bool _416 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _416 ? KEY_WIDTH : VALUE_WIDTH;
 
 static inline __attribute__((always_inline))
 int size_of(thread const int& side)

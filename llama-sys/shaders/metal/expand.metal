@@ -95,32 +95,32 @@ constant int KEY_SCALES_LINE = CONSTANT_5;
 constant int VALUE_SCALES_LINE = CONSTANT_18;
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _903 = (KEY_SIZE + VALUE_SIZE);
-constant bool _922 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _922 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _924 = CONSTANT_0;
-constant uint _926 = uint(CONSTANT_0);
-constant int THREADS = int(_926 + 0u);
-constant int _928 = (WIDEST + THREADS);
-constant int _929 = (_928 - 1);
-constant int SHARES = (_929 / THREADS);
+constant int _906 = (KEY_SIZE + VALUE_SIZE);
+constant bool _925 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _925 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _927 = CONSTANT_0;
+constant uint _929 = uint(CONSTANT_0);
+constant int THREADS = int(_929 + 0u);
+constant int _931 = (WIDEST + THREADS);
+constant int _932 = (_931 - 1);
+constant int SHARES = (_932 / THREADS);
 
-struct Bases
+struct Conditioning
 {
-    float bases[1];
+    float conditioning[1];
 };
 
-constant int _1029 = (WIDEST / 4);
-constant int _1030 = (_1029 + THREADS);
-constant int _1031 = (_1030 - 1);
-constant int QUAD_SHARES = (_1031 / THREADS);
+constant int _1032 = (WIDEST / 4);
+constant int _1033 = (_1032 + THREADS);
+constant int _1034 = (_1033 - 1);
+constant int QUAD_SHARES = (_1034 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int SIDE = CONSTANT_27;
-constant bool _1509 = (SIDE == 0);
-constant bool _1544 = (SIDE == 0);
-constant bool _1559 = (SIDE == 0);
-constant bool _1582 = (SIDE == 0);
+constant bool _1515 = (SIDE == 0);
+constant bool _1550 = (SIDE == 0);
+constant bool _1565 = (SIDE == 0);
+constant bool _1588 = (SIDE == 0);
 
 struct Arguments
 {
@@ -139,7 +139,7 @@ struct Cells
 };
 
 constant int TO_HALVES = CONSTANT_28;
-constant bool _1873 = (TO_HALVES != 0);
+constant bool _1879 = (TO_HALVES != 0);
 
 struct Halves
 {
@@ -183,18 +183,18 @@ bool is_coded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_498, const device ValueWords& v_510)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_501, const device ValueWords& v_513)
 {
-    uint _492;
+    uint _495;
     if (side == 0)
     {
-        _492 = v_498.key_words[(16 * line) + word];
+        _495 = v_501.key_words[(16 * line) + word];
     }
     else
     {
-        _492 = v_510.value_words[(16 * line) + word];
+        _495 = v_513.value_words[(16 * line) + word];
     }
-    return _492;
+    return _495;
 }
 
 static inline __attribute__((always_inline))
@@ -228,51 +228,51 @@ Part part_of(thread const int& side, thread const int& part)
         _207 = _217;
     }
     int word = _207;
-    return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
+    return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _281 = slab >= part.first_slab;
-    bool _288;
-    if (_281)
+    bool _284 = slab >= part.first_slab;
+    bool _291;
+    if (_284)
     {
-        _288 = slab < part.end_slab;
+        _291 = slab < part.end_slab;
     }
     else
     {
-        _288 = _281;
+        _291 = _284;
     }
-    return _288;
+    return _291;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _293 = part.bits > 0;
-    bool _314;
-    if (_293)
+    bool _296 = part.bits > 0;
+    bool _317;
+    if (_296)
     {
-        bool _304 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _313;
-        if (!_304)
+        bool _307 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _316;
+        if (!_307)
         {
             Part param = part;
             int param_1 = slab;
-            _313 = holds(param, param_1);
+            _316 = holds(param, param_1);
         }
         else
         {
-            _313 = _304;
+            _316 = _307;
         }
-        _314 = _313;
+        _317 = _316;
     }
     else
     {
-        _314 = _293;
+        _317 = _296;
     }
-    return _314;
+    return _317;
 }
 
 static inline __attribute__((always_inline))
@@ -315,26 +315,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _398 = part.bits == 3;
-    bool _406;
-    if (!_398)
+    bool _401 = part.bits == 3;
+    bool _409;
+    if (!_401)
     {
-        _406 = part.bits == 5;
+        _409 = part.bits == 5;
     }
     else
     {
-        _406 = _398;
+        _409 = _401;
     }
-    int _407;
-    if (_406)
+    int _410;
+    if (_409)
     {
-        _407 = part.bits - 1;
+        _410 = part.bits - 1;
     }
     else
     {
-        _407 = part.bits;
+        _410 = part.bits;
     }
-    return _407;
+    return _410;
 }
 
 static inline __attribute__((always_inline))
@@ -344,7 +344,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_498, const device ValueWords& v_510)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_501, const device ValueWords& v_513)
 {
     Part param = part;
     int param_1 = slab;
@@ -354,7 +354,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_498, v_510);
+    uint low = one_word(param_3, param_4, param_5, v_501, v_513);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -364,65 +364,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_498, v_510);
-    uint _584;
+    uint top = one_word(param_7, param_8, param_9, v_501, v_513);
+    uint _587;
     if (vector > width)
     {
-        _584 = top >> uint(vector - width);
+        _587 = top >> uint(vector - width);
     }
     else
     {
-        _584 = top << uint(width - vector);
+        _587 = top << uint(width - vector);
     }
-    top = _584;
+    top = _587;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_498, const device ValueWords& v_510)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_501, const device ValueWords& v_513)
 {
-    int _612;
+    int _615;
     if (side == 0)
     {
-        _612 = vector - 4;
+        _615 = vector - 4;
     }
     else
     {
-        _612 = word - back;
+        _615 = word - back;
     }
-    int before = _612;
-    int _625;
+    int before = _615;
+    int _628;
     if (before < 0)
     {
-        _625 = slab - 1;
+        _628 = slab - 1;
     }
     else
     {
-        _625 = slab;
+        _628 = slab;
     }
-    int its_slab = _625;
-    int _636;
+    int its_slab = _628;
+    int _639;
     if (side == 0)
     {
-        _636 = before & 15;
+        _639 = before & 15;
     }
     else
     {
-        _636 = vector;
+        _639 = vector;
     }
-    int its_vector = _636;
+    int its_vector = _639;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _658;
+        int _661;
         if (side == 0)
         {
-            _658 = word;
+            _661 = word;
         }
         else
         {
-            _658 = before & 15;
+            _661 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -430,29 +430,29 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _658;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_498, v_510);
+        int param_6 = _661;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_501, v_513);
     }
-    uint _680;
+    uint _683;
     if (side == 0)
     {
-        _680 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _683 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _680 = earlier;
+        _683 = earlier;
     }
-    return _680;
+    return _683;
 }
 
 static inline __attribute__((always_inline))
-uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
+uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 {
     return (nibbles >> (4u * symbol)) & 15u;
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_498, const device ValueWords& v_510, const device Tables& v_739)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_501, const device ValueWords& v_513, const device Tables& v_742)
 {
     if (!bool(part.trellis))
     {
@@ -469,20 +469,20 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_498, v_510);
-        uint nibbles = v_739.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_501, v_513);
+        uint nibbles = v_742.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
             uint param_9 = (earlier >> uint(bit)) & 7u;
-            numbers ^= (trellis_turn(param_8, param_9) << uint(bit));
+            numbers ^= (trellis_flip(param_8, param_9) << uint(bit));
         }
     }
     return numbers;
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_498, const device ValueWords& v_510, const device Tables& v_739)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_501, const device ValueWords& v_513, const device Tables& v_742)
 {
     int param = side;
     Part param_1 = part;
@@ -491,7 +491,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_498, v_510);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_501, v_513);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -499,7 +499,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_498, v_510, v_739);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_501, v_513, v_742);
 }
 
 static inline __attribute__((always_inline))
@@ -511,105 +511,105 @@ float4 byte_levels(thread const uint& symbols)
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _376;
+    int _379;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _376 = 0;
+        _379 = 0;
     }
     else
     {
-        _376 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _379 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _376;
+    return _379;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_498, const device ValueWords& v_510)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_501, const device ValueWords& v_513)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_498, v_510);
-    uint _855;
+    uint pair = one_word(param, param_1, param_2, v_501, v_513);
+    uint _858;
     if ((cell & 1) == 0)
     {
-        _855 = pair << uint(16);
+        _858 = pair << uint(16);
     }
     else
     {
-        _855 = pair & 4294901760u;
+        _858 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_855);
+    float scale = as_type<float>(_858);
     int param_3 = side;
     int param_4 = 0;
-    float _872;
+    float _875;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _872 = scale * 32.0;
+        _875 = scale * 32.0;
     }
     else
     {
-        _872 = scale;
+        _875 = scale;
     }
-    return _872;
+    return _875;
 }
 
 static inline __attribute__((always_inline))
-float stored_value(thread const int& tile, thread const int& cell, thread const int& at, const device KeyWords& v_498, const device ValueWords& v_510, const device Tables& v_739)
+float stored_value(thread const int& tile, thread const int& cell, thread const int& at, const device KeyWords& v_501, const device ValueWords& v_513, const device Tables& v_742)
 {
     int param = SIDE;
     if (!is_coded(param))
     {
-        int _1510;
-        if (_1509)
+        int _1516;
+        if (_1515)
         {
-            _1510 = (at * 64) + cell;
+            _1516 = (at * 64) + cell;
         }
         else
         {
-            _1510 = (cell * VALUE_SIZE) + at;
+            _1516 = (cell * VALUE_SIZE) + at;
         }
-        int index = _1510;
+        int index = _1516;
         int param_1 = SIDE;
         int param_2 = tile;
         int param_3 = index >> 1;
-        return float2(as_type<half2>(one_word(param_1, param_2, param_3, v_498, v_510)))[index & 1];
+        return float2(as_type<half2>(one_word(param_1, param_2, param_3, v_501, v_513)))[index & 1];
     }
     int slab = at / 16;
     int value = at % 16;
-    int _1545;
-    if (_1544)
+    int _1551;
+    if (_1550)
     {
-        _1545 = ((value / 4) * 4) + (cell / 16);
+        _1551 = ((value / 4) * 4) + (cell / 16);
     }
     else
     {
-        _1545 = cell % 16;
+        _1551 = cell % 16;
     }
-    int vector = _1545;
-    int _1560;
-    if (_1559)
+    int vector = _1551;
+    int _1566;
+    if (_1565)
     {
-        _1560 = value % 4;
+        _1566 = value % 4;
     }
     else
     {
-        _1560 = cell / 16;
+        _1566 = cell / 16;
     }
-    int byte = _1560;
+    int byte = _1566;
     int param_4 = SIDE;
     int param_5 = slab;
     int param_6 = SIDE;
     int param_7 = part_number(param_4, param_5);
     Part part = part_of(param_6, param_7);
-    int _1583;
-    if (_1582)
+    int _1589;
+    if (_1588)
     {
-        _1583 = cell % 16;
+        _1589 = cell % 16;
     }
     else
     {
-        _1583 = value;
+        _1589 = value;
     }
     int param_8 = SIDE;
     Part param_9 = part;
@@ -617,26 +617,26 @@ float stored_value(thread const int& tile, thread const int& cell, thread const 
     int param_11 = slab;
     int param_12 = vector >> 3;
     int param_13 = vector & 7;
-    int param_14 = _1583;
-    uint number = (number_word(param_8, param_9, param_10, param_11, param_12, param_13, param_14, v_498, v_510, v_739) >> uint(8 * byte)) & 255u;
-    float _1611;
+    int param_14 = _1589;
+    uint number = (number_word(param_8, param_9, param_10, param_11, param_12, param_13, param_14, v_501, v_513, v_742) >> uint(8 * byte)) & 255u;
+    float _1617;
     if (part.bits == 8)
     {
         uint param_15 = number;
-        _1611 = byte_levels(param_15).x;
+        _1617 = byte_levels(param_15).x;
     }
     else
     {
-        _1611 = as_type<float>(v_739.tables[part.code + int(number)]);
+        _1617 = as_type<float>(v_742.tables[part.code + int(number)]);
     }
-    float level0 = _1611;
+    float level0 = _1617;
     int param_16 = SIDE;
     int param_17 = slab;
     int param_18 = SIDE;
     int param_19 = tile;
     int param_20 = block_of(param_16, param_17);
     int param_21 = cell;
-    return level0 * scale_at(param_18, param_19, param_20, param_21, v_498, v_510);
+    return level0 * scale_at(param_18, param_19, param_20, param_21, v_501, v_513);
 }
 
 static inline __attribute__((always_inline))
@@ -652,39 +652,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, const device Tables& v_739, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_944, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_742, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_947, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _903) + ((side == 0) ? 0 : KEY_SIZE));
-    int _915 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _915; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _906) + ((side == 0) ? 0 : KEY_SIZE));
+    int _918 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _918; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_944.bases[first + at]);
-            means[own] = v_944.bases[(first + size) + at];
-            gains[own] = v_944.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_947.conditioning[first + at]);
+            means[own] = v_947.conditioning[(first + size) + at];
+            gains[own] = v_947.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _986 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _986; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _989 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _989; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_739.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_742.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _1022 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad = _1022; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    int _1025 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _1025; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
     {
         int param_3 = side;
         if (quad < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_739.tables[rotation_table(param_4) + (4 * quad)];
+            quad_spans[own_2] = v_742.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
 }
@@ -696,14 +696,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_739, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_742, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _1288 = int(gl_LocalInvocationID.x);
+    int _1294 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _1322;
-    for (int own = 0, at = _1288; own < SHARES; own++, at += THREADS)
+    int _1328;
+    for (int own = 0, at = _1294; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -713,24 +713,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _1322 = ((3 - _step) * width) + other;
+                    _1328 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _1322 = ((3 + _step) * width) + at;
+                    _1328 = ((3 + _step) * width) + at;
                 }
-                int entry = _1322;
+                int entry = _1328;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_739.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_742.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1374 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1374; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1380 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1380; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -769,8 +769,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _1223 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad = _1223; own < QUAD_SHARES; own++, quad += THREADS)
+        int _1229 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _1229; own < QUAD_SHARES; own++, quad += THREADS)
         {
             int param = side;
             if (quad < (width_of(param) / 4))
@@ -795,21 +795,21 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[WIDEST])
 {
-    int _1063 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1063; own < SHARES; own++, at += THREADS)
+    int _1066 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1066; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
         {
             uint span = spans[own] >> uint(16 * _round);
-            row[at] *= ((((span & 1u) != 0u) ? (-1.0) : 1.0) * rsqrt(float(1u << ((span >> uint(1)) & 15u))));
+            row[at] *= (((((int(span) >> 0) & 1) != 0) ? (-1.0) : 1.0) * rsqrt(float(1u << uint((int(span) >> 1) & 15))));
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
 
 static inline __attribute__((always_inline))
-void restore(thread const int& side, thread const float& total, const device Tables& v_739, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[WIDEST], thread spvUnsafeArray<float4, SHARES>& held)
+void restore(thread const int& side, thread const float& total, const device Tables& v_742, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[WIDEST], thread spvUnsafeArray<float4, SHARES>& held)
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
     int param = side;
@@ -817,10 +817,10 @@ void restore(thread const int& side, thread const float& total, const device Tab
     {
         int param_1 = side;
         bool param_2 = true;
-        multiply_banded(param_1, param_2, v_739, gl_LocalInvocationID, row);
+        multiply_banded(param_1, param_2, v_742, gl_LocalInvocationID, row);
     }
-    int _1410 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
-    for (int _round = _1410; _round >= 0; _round--)
+    int _1416 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
+    for (int _round = _1416; _round >= 0; _round--)
     {
         int param_3 = side;
         int param_4 = _round;
@@ -829,9 +829,9 @@ void restore(thread const int& side, thread const float& total, const device Tab
         int param_6 = _round;
         multiply_signs(param_5, param_6, gl_LocalInvocationID, spans, row);
     }
-    int _1434 = int(gl_LocalInvocationID.x);
-    float4 _1459;
-    for (int own = 0, at = _1434; own < SHARES; own++, at += THREADS)
+    int _1440 = int(gl_LocalInvocationID.x);
+    float4 _1465;
+    for (int own = 0, at = _1440; own < SHARES; own++, at += THREADS)
     {
         int param_7 = side;
         if (at < size_of(param_7))
@@ -842,13 +842,13 @@ void restore(thread const int& side, thread const float& total, const device Tab
             if (sketch)
             {
                 int param_10 = side;
-                _1459 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
+                _1465 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
             }
             else
             {
-                _1459 = row[at];
+                _1465 = row[at];
             }
-            float4 x = _1459;
+            float4 x = _1465;
             held[own] = (x / float4(gains[own])) + float4(means[own] * total);
         }
     }
@@ -857,28 +857,28 @@ void restore(thread const int& side, thread const float& total, const device Tab
 static inline __attribute__((always_inline))
 float limited(thread const float& x, thread const float& limit)
 {
-    float _471;
+    float _474;
     if (abs(x) <= limit)
     {
-        _471 = x;
+        _474 = x;
     }
     else
     {
-        float _479;
+        float _482;
         if (x < 0.0)
         {
-            _479 = -limit;
+            _482 = -limit;
         }
         else
         {
-            _479 = limit;
+            _482 = limit;
         }
-        _471 = _479;
+        _474 = _482;
     }
-    return _471;
+    return _474;
 }
 
-kernel void main0(const device Tables& v_739 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyWords& v_498 [[buffer(1)]], const device ValueWords& v_510 [[buffer(2)]], const device Bases& v_944 [[buffer(3)]], const device Cells& _1708 [[buffer(4)]], device Floats& _1899 [[buffer(5)]], device Halves& _1880 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(const device Tables& v_742 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyWords& v_501 [[buffer(1)]], const device ValueWords& v_513 [[buffer(2)]], const device Conditioning& v_947 [[buffer(3)]], const device Cells& _1714 [[buffer(4)]], device Floats& _1905 [[buffer(5)]], device Halves& _1886 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float4 row[WIDEST];
     int head = int(gl_WorkGroupID.x);
@@ -894,23 +894,23 @@ kernel void main0(const device Tables& v_739 [[buffer(0)]], constant Arguments& 
     {
         return;
     }
-    int _1687;
+    int _1693;
     for (int i = 0; i < 4; i++)
     {
         int index = min((first_row + i), (arguments.rows - 1));
         int each = arguments.stream_rows;
         if (each > 0)
         {
-            _1687 = ((arguments.first_stream + (index / each)) * stream_cells) + (index % each);
+            _1693 = ((arguments.first_stream + (index / each)) * stream_cells) + (index % each);
         }
         else
         {
-            _1687 = ((device int*)&_1708.cells[index])[0u];
+            _1693 = ((device int*)&_1714.cells[index])[0u];
         }
-        int number = _1687;
+        int number = _1693;
         int tile = ((((number / stream_cells) * arguments.heads) + head) * arguments.tiles) + ((number % stream_cells) / 64);
-        int _1735 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _1735; own < SHARES; own++, at += THREADS)
+        int _1741 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _1741; own < SHARES; own++, at += THREADS)
         {
             int param = SIDE;
             if (at < width_of(param))
@@ -918,7 +918,7 @@ kernel void main0(const device Tables& v_739 [[buffer(0)]], constant Arguments& 
                 int param_1 = (tile * arguments.tile_lines) + (SIDE * arguments.key_lines);
                 int param_2 = number % 64;
                 int param_3 = at;
-                held[own][i] = stored_value(param_1, param_2, param_3, v_498, v_510, v_739);
+                held[own][i] = stored_value(param_1, param_2, param_3, v_501, v_513, v_742);
             }
         }
     }
@@ -927,9 +927,9 @@ kernel void main0(const device Tables& v_739 [[buffer(0)]], constant Arguments& 
     {
         int param_5 = SIDE;
         int param_6 = head;
-        load_basis(param_5, param_6, v_739, gl_LocalInvocationID, channels, v_944, means, gains, spans, quad_spans);
-        int _1785 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _1785; own_1 < SHARES; own_1++, at_1 += THREADS)
+        load_conditioning(param_5, param_6, v_742, gl_LocalInvocationID, channels, v_947, means, gains, spans, quad_spans);
+        int _1791 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _1791; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_7 = SIDE;
             if (at_1 < width_of(param_7))
@@ -939,46 +939,46 @@ kernel void main0(const device Tables& v_739 [[buffer(0)]], constant Arguments& 
         }
         int param_8 = SIDE;
         float param_9 = 1.0;
-        restore(param_8, param_9, v_739, gl_LocalInvocationID, means, gains, spans, quad_spans, row, held);
+        restore(param_8, param_9, v_742, gl_LocalInvocationID, means, gains, spans, quad_spans, row, held);
     }
-    int _1838;
-    int _1862;
+    int _1844;
+    int _1868;
     for (int i_1 = 0; i_1 < 4; i_1++)
     {
-        int _1823 = int(gl_LocalInvocationID.x);
-        for (int own_2 = 0, at_2 = _1823; own_2 < SHARES; own_2++, at_2 += THREADS)
+        int _1829 = int(gl_LocalInvocationID.x);
+        for (int own_2 = 0, at_2 = _1829; own_2 < SHARES; own_2++, at_2 += THREADS)
         {
             if ((first_row + i_1) < arguments.rows)
             {
                 int param_10 = SIDE;
-                _1838 = size_of(param_10);
+                _1844 = size_of(param_10);
             }
             else
             {
-                _1838 = 0;
+                _1844 = 0;
             }
-            if (at_2 < _1838)
+            if (at_2 < _1844)
             {
                 int param_11 = SIDE;
                 int param_12 = SIDE;
                 if (is_coded(param_12))
                 {
-                    _1862 = channels[own_2];
+                    _1868 = channels[own_2];
                 }
                 else
                 {
-                    _1862 = at_2;
+                    _1868 = at_2;
                 }
-                int index_1 = ((((first_row + i_1) * arguments.heads) + head) * size_of(param_11)) + _1862;
-                if (_1873)
+                int index_1 = ((((first_row + i_1) * arguments.heads) + head) * size_of(param_11)) + _1868;
+                if (_1879)
                 {
                     float param_13 = held[own_2][i_1];
                     float param_14 = 65504.0;
-                    _1880.halves[index_1] = ushort(as_type<uint>(half2(float2(limited(param_13, param_14), 0.0))));
+                    _1886.halves[index_1] = ushort(as_type<uint>(half2(float2(limited(param_13, param_14), 0.0))));
                 }
                 else
                 {
-                    _1899.floats[index_1] = held[own_2][i_1];
+                    _1905.floats[index_1] = held[own_2][i_1];
                 }
             }
         }

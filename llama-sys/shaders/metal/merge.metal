@@ -71,7 +71,7 @@ struct Arguments
     int partials;
     int coded;
     int has_sinks;
-    int has_own_rows;
+    int has_current_kv;
     int query_first;
     int query_token_stride;
     int query_head_stride;
@@ -96,9 +96,9 @@ constant int _387 = (WIDEST + THREADS);
 constant int _388 = (_387 - 1);
 constant int SHARES = (_388 / THREADS);
 
-struct Bases
+struct Conditioning
 {
-    float bases[1];
+    float conditioning[1];
 };
 
 struct Tables
@@ -113,8 +113,8 @@ constant int QUAD_SHARES = (_496 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant int TEAMS = (THREADS / COLUMNS);
-constant int _972 = (8 * THREADS);
+constant int LANE_SETS = (THREADS / COLUMNS);
+constant int _974 = (8 * THREADS);
 
 struct Queries
 {
@@ -136,22 +136,22 @@ struct Sinks
     float sinks[1];
 };
 
-constant bool _1230 = (TEAMS > 1);
+constant bool _1232 = (LANE_SETS > 1);
 
 struct Scratch
 {
     float4 scratch[1];
 };
 
-constant int _1256 = (COLUMNS + 1);
-constant bool _1263 = (TEAMS > 1);
-constant int _1264 = _1263 ? THREADS : 1;
-constant bool _1281 = (TEAMS > 1);
-constant bool _1307 = (TEAMS == 1);
-constant int _1335 = (COLUMNS + 1);
-constant int _1346 = (COLUMNS + 1);
-constant bool _1417 = (TEAMS > 1);
-constant int _1481 = (4 * THREADS);
+constant int _1258 = (COLUMNS + 1);
+constant bool _1265 = (LANE_SETS > 1);
+constant int _1266 = _1265 ? THREADS : 1;
+constant bool _1283 = (LANE_SETS > 1);
+constant bool _1309 = (LANE_SETS == 1);
+constant int _1337 = (COLUMNS + 1);
+constant int _1348 = (COLUMNS + 1);
+constant bool _1419 = (LANE_SETS > 1);
+constant int _1483 = (4 * THREADS);
 
 struct Output
 {
@@ -204,7 +204,7 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_403, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_468, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_403, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_468, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
@@ -214,9 +214,9 @@ void load_basis(thread const int& side, thread const int& head, thread uint3& gl
     {
         if (at < size)
         {
-            channels[own] = int(v_403.bases[first + at]);
-            means[own] = v_403.bases[(first + size) + at];
-            gains[own] = v_403.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_403.conditioning[first + at]);
+            means[own] = v_403.conditioning[(first + size) + at];
+            gains[own] = v_403.conditioning[(first + (2 * size)) + at];
         }
     }
     int _446 = int(gl_LocalInvocationID.x);
@@ -334,33 +334,33 @@ float capped(thread const float& score, constant Arguments& arguments)
 }
 
 static inline __attribute__((always_inline))
-float own_score(thread const int& head, thread const int& kv_head, thread uint3& gl_WorkGroupID, thread uint3& gl_NumWorkGroups, threadgroup float (&reduce_terms)[_176], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32], constant Arguments& arguments, const device Queries& v_1012, const device Keys& v_1036)
+float own_score(thread const int& head, thread const int& kv_head, thread uint3& gl_WorkGroupID, thread uint3& gl_NumWorkGroups, threadgroup float (&reduce_terms)[_176], thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_results)[32], constant Arguments& arguments, const device Queries& v_1014, const device Keys& v_1038)
 {
     float product = 0.0;
-    int _997 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _997; own < SHARES; own++, at += THREADS)
+    int _999 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _999; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float param = v_1036.keys[((arguments.key_first + (kv_head * arguments.key_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.key_token_stride)) + at];
+            float param = v_1038.keys[((arguments.key_first + (kv_head * arguments.key_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.key_token_stride)) + at];
             float param_1 = 65504.0;
-            product += (v_1012.queries[((arguments.query_first + (head * arguments.query_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.query_token_stride)) + at] * limited(param, param_1));
+            product += (v_1014.queries[((arguments.query_first + (head * arguments.query_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.query_token_stride)) + at] * limited(param, param_1));
         }
     }
     float4 param_2 = float4(product);
-    float4 _1069 = sum_of_threads(param_2, reduce_terms, gl_LocalInvocationID, reduce_results);
-    float score = _1069.x * (arguments.scale * 1.44269502162933349609375);
-    float _1079;
+    float4 _1071 = sum_of_threads(param_2, reduce_terms, gl_LocalInvocationID, reduce_results);
+    float score = _1071.x * (arguments.scale * 1.44269502162933349609375);
+    float _1081;
     if (arguments.softcap != 0.0)
     {
         float param_3 = score;
-        _1079 = capped(param_3, arguments);
+        _1081 = capped(param_3, arguments);
     }
     else
     {
-        _1079 = score;
+        _1081 = score;
     }
-    return _1079;
+    return _1081;
 }
 
 static inline __attribute__((always_inline))
@@ -373,12 +373,12 @@ float4 max_of_threads(thread const float4& term, threadgroup float (&reduce_term
 }
 
 static inline __attribute__((always_inline))
-float sum_of_teams(thread const int& first, thread const int& at, threadgroup float (&team_sums)[_972])
+float sum_of_lane_sets(thread const int& first, thread const int& at, threadgroup float (&lane_set_sums)[_974])
 {
     float sum = 0.0;
-    for (int team = 0; team < TEAMS; team++)
+    for (int lane_set = 0; lane_set < LANE_SETS; lane_set++)
     {
-        sum += team_sums[((4 * first) + (team * VALUE_SIZE)) + at];
+        sum += lane_set_sums[((4 * first) + (lane_set * VALUE_SIZE)) + at];
     }
     return sum;
 }
@@ -394,10 +394,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
 {
     int param = side;
     int width = width_of(param);
-    int _753 = int(gl_LocalInvocationID.x);
+    int _755 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float, SHARES> sums;
-    int _785;
-    for (int own = 0, at = _753; own < SHARES; own++, at += THREADS)
+    int _787;
+    for (int own = 0, at = _755; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -407,13 +407,13 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
                 int other = at + _step;
                 if (transposed)
                 {
-                    _785 = ((3 - _step) * width) + other;
+                    _787 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _785 = ((3 + _step) * width) + at;
+                    _787 = ((3 + _step) * width) + at;
                 }
-                int entry = _785;
+                int entry = _787;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
@@ -423,8 +423,8 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _837 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _837; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _839 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _839; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -463,8 +463,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _686 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad = _686; own < QUAD_SHARES; own++, quad += THREADS)
+        int _689 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _689; own < QUAD_SHARES; own++, quad += THREADS)
         {
             int param = side;
             if (quad < (width_of(param) / 4))
@@ -496,7 +496,7 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
         if (at < width_of(param))
         {
             uint span = spans[own] >> uint(16 * _round);
-            row[at] *= ((((span & 1u) != 0u) ? (-1.0) : 1.0) * rsqrt(float(1u << ((span >> uint(1)) & 15u))));
+            row[at] *= (((((int(span) >> 0) & 1) != 0) ? (-1.0) : 1.0) * rsqrt(float(1u << uint((int(span) >> 1) & 15))));
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -513,8 +513,8 @@ void restore(thread const int& side, thread const float& total, thread uint3& gl
         bool param_2 = true;
         multiply_banded(param_1, param_2, gl_LocalInvocationID, v_468, row);
     }
-    int _872 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
-    for (int _round = _872; _round >= 0; _round--)
+    int _874 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
+    for (int _round = _874; _round >= 0; _round--)
     {
         int param_3 = side;
         int param_4 = _round;
@@ -523,9 +523,9 @@ void restore(thread const int& side, thread const float& total, thread uint3& gl
         int param_6 = _round;
         multiply_signs(param_5, param_6, gl_LocalInvocationID, spans, row);
     }
-    int _896 = int(gl_LocalInvocationID.x);
-    float _921;
-    for (int own = 0, at = _896; own < SHARES; own++, at += THREADS)
+    int _898 = int(gl_LocalInvocationID.x);
+    float _923;
+    for (int own = 0, at = _898; own < SHARES; own++, at += THREADS)
     {
         int param_7 = side;
         if (at < size_of(param_7))
@@ -536,26 +536,26 @@ void restore(thread const int& side, thread const float& total, thread uint3& gl
             if (sketch)
             {
                 int param_10 = side;
-                _921 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
+                _923 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
             }
             else
             {
-                _921 = row[at];
+                _923 = row[at];
             }
-            float x = _921;
+            float x = _923;
             held[own] = (x / gains[own]) + (means[own] * total);
         }
     }
 }
 
-kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_468 [[buffer(0)]], const device Keys& v_1036 [[buffer(1)]], const device Values& _1152 [[buffer(2)]], const device Bases& v_403 [[buffer(3)]], const device Queries& v_1012 [[buffer(4)]], const device Sinks& _1218 [[buffer(5)]], const device void* spvBufferAliasSet0Binding6 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_468 [[buffer(0)]], const device Keys& v_1038 [[buffer(1)]], const device Values& _1154 [[buffer(2)]], const device Conditioning& v_403 [[buffer(3)]], const device Queries& v_1014 [[buffer(4)]], const device Sinks& _1220 [[buffer(5)]], const device void* spvBufferAliasSet0Binding6 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
-    const device auto& _1253 = *(const device Scratch*)spvBufferAliasSet0Binding6;
-    device auto& _1579 = *(device Output*)spvBufferAliasSet0Binding6;
+    const device auto& _1255 = *(const device Scratch*)spvBufferAliasSet0Binding6;
+    device auto& _1581 = *(device Output*)spvBufferAliasSet0Binding6;
     threadgroup float reduce_terms[_176];
     threadgroup float reduce_results[32];
     threadgroup float row[VALUE_SIZE];
-    threadgroup float team_sums[_972];
+    threadgroup float lane_set_sums[_974];
     int head = int(gl_WorkGroupID.x);
     int index = long_index(gl_WorkGroupID, gl_NumWorkGroups);
     int stream = index / arguments.tokens;
@@ -575,96 +575,96 @@ kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const dev
     {
         int param_1 = 1;
         int param_2 = kv_head;
-        load_basis(param_1, param_2, gl_LocalInvocationID, channels, v_403, means, gains, spans, v_468, quad_spans);
+        load_conditioning(param_1, param_2, gl_LocalInvocationID, channels, v_403, means, gains, spans, v_468, quad_spans);
     }
-    int _1128 = int(gl_LocalInvocationID.x);
-    spvUnsafeArray<float, SHARES> own_values;
-    float _1146;
-    for (int own = 0, at = _1128; own < SHARES; own++, at += THREADS)
+    int _1130 = int(gl_LocalInvocationID.x);
+    spvUnsafeArray<float, SHARES> current_values;
+    float _1148;
+    for (int own = 0, at = _1130; own < SHARES; own++, at += THREADS)
     {
         if (at < VALUE_SIZE)
         {
-            if (arguments.has_own_rows != 0)
+            if (arguments.has_current_kv != 0)
             {
-                float param_3 = _1152.values[((arguments.value_first + (kv_head * arguments.value_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.value_token_stride)) + at];
+                float param_3 = _1154.values[((arguments.value_first + (kv_head * arguments.value_head_stride)) + (long_index(gl_WorkGroupID, gl_NumWorkGroups) * arguments.value_token_stride)) + at];
                 float param_4 = 65504.0;
-                _1146 = limited(param_3, param_4);
+                _1148 = limited(param_3, param_4);
             }
             else
             {
-                _1146 = 0.0;
+                _1148 = 0.0;
             }
-            own_values[own] = _1146;
+            current_values[own] = _1148;
         }
     }
     int number = (((stream * arguments.heads) + head) * arguments.padded_tokens) + (index % arguments.tokens);
     int first = (arguments.partial_first + (number * arguments.partial_stride)) / 4;
-    float _1212;
+    float _1214;
     if (arguments.has_sinks != 0)
     {
-        _1212 = fast::max(_1218.sinks[head] * 1.44269502162933349609375, -1000000015047466219876688855040.0);
+        _1214 = fast::max(_1220.sinks[head] * 1.44269502162933349609375, -1000000015047466219876688855040.0);
     }
     else
     {
-        _1212 = -1000000015047466219876688855040.0;
+        _1214 = -1000000015047466219876688855040.0;
     }
-    float sink = _1212;
+    float sink = _1214;
     float reference = sink;
-    int _1231;
-    if (_1230)
+    int _1233;
+    if (_1232)
     {
-        _1231 = int(gl_LocalInvocationID.x);
+        _1233 = int(gl_LocalInvocationID.x);
     }
     else
     {
-        _1231 = 0;
+        _1233 = 0;
     }
-    for (int partial = _1231; partial < arguments.partials; partial += _1264)
+    for (int partial = _1233; partial < arguments.partials; partial += _1266)
     {
-        reference = fast::max(reference, ((device float*)&_1253.scratch[(first + (partial * _1256)) + COLUMNS])[0u]);
+        reference = fast::max(reference, ((device float*)&_1255.scratch[(first + (partial * _1258)) + COLUMNS])[0u]);
     }
     float score = -1000000015047466219876688855040.0;
-    if (arguments.has_own_rows != 0)
+    if (arguments.has_current_kv != 0)
     {
         int param_5 = head;
         int param_6 = kv_head;
-        float _1277 = own_score(param_5, param_6, gl_WorkGroupID, gl_NumWorkGroups, reduce_terms, gl_LocalInvocationID, reduce_results, arguments, v_1012, v_1036);
-        score = _1277;
+        float _1279 = own_score(param_5, param_6, gl_WorkGroupID, gl_NumWorkGroups, reduce_terms, gl_LocalInvocationID, reduce_results, arguments, v_1014, v_1038);
+        score = _1279;
         reference = fast::max(reference, score);
     }
-    if (_1281)
+    if (_1283)
     {
         float4 param_7 = float4(reference);
-        float4 _1287 = max_of_threads(param_7, reduce_terms, gl_LocalInvocationID, reduce_results);
-        reference = _1287.x;
+        float4 _1289 = max_of_threads(param_7, reduce_terms, gl_LocalInvocationID, reduce_results);
+        reference = _1289.x;
     }
-    int team = int(gl_LocalInvocationID.x) / COLUMNS;
+    int lane_set = int(gl_LocalInvocationID.x) / COLUMNS;
     int column = int(gl_LocalInvocationID.x) % COLUMNS;
     float4 coded_sum = float4(0.0);
     float4 plain_sum = float4(0.0);
     float2 totals = float2(0.0);
-    int _1308;
-    if (_1307)
+    int _1310;
+    if (_1309)
     {
-        _1308 = 0;
+        _1310 = 0;
     }
     else
     {
-        int _1314;
-        if (team < TEAMS)
+        int _1316;
+        if (lane_set < LANE_SETS)
         {
-            _1314 = team;
+            _1316 = lane_set;
         }
         else
         {
-            _1314 = arguments.partials;
+            _1316 = arguments.partials;
         }
-        _1308 = _1314;
+        _1310 = _1316;
     }
-    for (int partial_1 = _1308; partial_1 < arguments.partials; partial_1 += TEAMS)
+    for (int partial_1 = _1310; partial_1 < arguments.partials; partial_1 += LANE_SETS)
     {
-        float4 sum = _1253.scratch[(first + (partial_1 * _1335)) + column];
-        float4 notes = _1253.scratch[(first + (partial_1 * _1346)) + COLUMNS];
+        float4 sum = _1255.scratch[(first + (partial_1 * _1337)) + column];
+        float4 notes = _1255.scratch[(first + (partial_1 * _1348)) + COLUMNS];
         float2 weights = ((partial_1 < arguments.coded) ? float2(1.0, 0.0) : float2(0.0, 1.0)) * exp2(notes.x - reference);
         coded_sum += (sum * weights.x);
         plain_sum += (sum * weights.y);
@@ -672,104 +672,104 @@ kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const dev
     }
     for (int i = 0; i < 4; i++)
     {
-        team_sums[(4 * int(gl_LocalInvocationID.x)) + i] = coded_sum[i];
-        team_sums[(4 * (THREADS + int(gl_LocalInvocationID.x))) + i] = plain_sum[i];
+        lane_set_sums[(4 * int(gl_LocalInvocationID.x)) + i] = coded_sum[i];
+        lane_set_sums[(4 * (THREADS + int(gl_LocalInvocationID.x))) + i] = plain_sum[i];
     }
-    if (_1417)
+    if (_1419)
     {
         float4 param_8 = float4((column == 0) ? totals : float2(0.0), 0.0, 0.0);
-        float4 _1428 = sum_of_threads(param_8, reduce_terms, gl_LocalInvocationID, reduce_results);
-        totals = _1428.xy;
+        float4 _1430 = sum_of_threads(param_8, reduce_terms, gl_LocalInvocationID, reduce_results);
+        totals = _1430.xy;
     }
     else
     {
         threadgroup_barrier(mem_flags::mem_threadgroup);
     }
-    float _1435;
-    if (arguments.has_own_rows != 0)
+    float _1437;
+    if (arguments.has_current_kv != 0)
     {
-        _1435 = exp2(score - reference);
+        _1437 = exp2(score - reference);
     }
     else
     {
-        _1435 = 0.0;
+        _1437 = 0.0;
     }
-    float own_weight = _1435;
-    float _1455;
+    float current_weight = _1437;
+    float _1457;
     if (arguments.has_sinks != 0)
     {
-        _1455 = exp2(sink - reference);
+        _1457 = exp2(sink - reference);
     }
     else
     {
-        _1455 = 0.0;
+        _1457 = 0.0;
     }
-    float total = ((totals.x + totals.y) + own_weight) + _1455;
-    int _1469 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1469; own_1 < SHARES; own_1++, at_1 += THREADS)
+    float total = ((totals.x + totals.y) + current_weight) + _1457;
+    int _1471 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1471; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < VALUE_SIZE)
         {
-            int _1483 = _1481 + at_1;
-            team_sums[_1483] += (own_weight * own_values[own_1]);
+            int _1485 = _1483 + at_1;
+            lane_set_sums[_1485] += (current_weight * current_values[own_1]);
         }
     }
     int param_9 = 1;
     if (is_coded(param_9))
     {
-        int _1505 = int(gl_LocalInvocationID.x);
-        for (int own_2 = 0, at_2 = _1505; own_2 < SHARES; own_2++, at_2 += THREADS)
+        int _1507 = int(gl_LocalInvocationID.x);
+        for (int own_2 = 0, at_2 = _1507; own_2 < SHARES; own_2++, at_2 += THREADS)
         {
             if (at_2 < VALUE_SIZE)
             {
                 int param_10 = 0;
                 int param_11 = at_2;
-                row[at_2] = sum_of_teams(param_10, param_11, team_sums);
+                row[at_2] = sum_of_lane_sets(param_10, param_11, lane_set_sums);
             }
         }
         int param_12 = 1;
         float param_13 = totals.x;
         restore(param_12, param_13, gl_LocalInvocationID, means, gains, spans, v_468, quad_spans, row, held);
     }
-    int _1536 = int(gl_LocalInvocationID.x);
-    int _1551;
-    float _1567;
-    float _1591;
-    for (int own_3 = 0, at_3 = _1536; own_3 < SHARES; own_3++, at_3 += THREADS)
+    int _1538 = int(gl_LocalInvocationID.x);
+    int _1553;
+    float _1569;
+    float _1593;
+    for (int own_3 = 0, at_3 = _1538; own_3 < SHARES; own_3++, at_3 += THREADS)
     {
         if (at_3 < VALUE_SIZE)
         {
             int param_14 = 1;
             if (is_coded(param_14))
             {
-                _1551 = channels[own_3];
+                _1553 = channels[own_3];
             }
             else
             {
-                _1551 = at_3;
+                _1553 = at_3;
             }
-            int channel = _1551;
+            int channel = _1553;
             int param_15 = THREADS;
             int param_16 = channel;
             int param_17 = 1;
             if (is_coded(param_17))
             {
-                _1567 = held[own_3];
+                _1569 = held[own_3];
             }
             else
             {
-                _1567 = 0.0;
+                _1569 = 0.0;
             }
-            float sum_1 = sum_of_teams(param_15, param_16, team_sums) + _1567;
+            float sum_1 = sum_of_lane_sets(param_15, param_16, lane_set_sums) + _1569;
             if (total > 0.0)
             {
-                _1591 = sum_1 / total;
+                _1593 = sum_1 / total;
             }
             else
             {
-                _1591 = 0.0;
+                _1593 = 0.0;
             }
-            _1579.outputs[(((index * arguments.heads) + head) * VALUE_SIZE) + channel] = _1591;
+            _1581.outputs[(((index * arguments.heads) + head) * VALUE_SIZE) + channel] = _1593;
         }
     }
 }

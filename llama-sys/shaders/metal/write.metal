@@ -109,19 +109,19 @@ struct Halves
 
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _692 = (KEY_SIZE + VALUE_SIZE);
-constant bool _712 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _712 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _714 = CONSTANT_0;
-constant uint _716 = uint(CONSTANT_0);
-constant int THREADS = int(_716 + 0u);
-constant int _718 = (WIDEST + THREADS);
-constant int _719 = (_718 - 1);
-constant int SHARES = (_719 / THREADS);
+constant int _695 = (KEY_SIZE + VALUE_SIZE);
+constant bool _715 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _715 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _717 = CONSTANT_0;
+constant uint _719 = uint(CONSTANT_0);
+constant int THREADS = int(_719 + 0u);
+constant int _721 = (WIDEST + THREADS);
+constant int _722 = (_721 - 1);
+constant int SHARES = (_722 / THREADS);
 
-struct Bases
+struct Conditioning
 {
-    float bases[1];
+    float conditioning[1];
 };
 
 struct Tables
@@ -129,27 +129,27 @@ struct Tables
     uint tables[1];
 };
 
-constant int _823 = (WIDEST / 4);
-constant int _824 = (_823 + THREADS);
-constant int _825 = (_824 - 1);
-constant int QUAD_SHARES = (_825 / THREADS);
+constant int _826 = (WIDEST / 4);
+constant int _827 = (_826 + THREADS);
+constant int _828 = (_827 - 1);
+constant int QUAD_SHARES = (_828 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int TRELLIS_WIDTH = CONSTANT_29;
-constant int _1494 = (TRELLIS_WIDTH / 8);
-constant int _1495 = (_1494 * 64);
-constant bool _1496 = (_1495 > 1);
-constant int _1497 = (TRELLIS_WIDTH / 8);
-constant int _1498 = (_1497 * 64);
-constant int _1499 = _1496 ? _1498 : 1;
+constant int _1500 = (TRELLIS_WIDTH / 8);
+constant int _1501 = (_1500 * 64);
+constant bool _1502 = (_1501 > 1);
+constant int _1503 = (TRELLIS_WIDTH / 8);
+constant int _1504 = (_1503 * 64);
+constant int _1505 = _1502 ? _1504 : 1;
 constant int CANDIDATES = CONSTANT_28;
-constant int _1662 = (4 * CANDIDATES);
+constant int _1668 = (4 * CANDIDATES);
 constant int QUADS = (WIDEST / 4);
-constant int _1664 = (_1662 * QUADS);
-constant int _1678 = (4 * CANDIDATES);
-constant bool _1679 = (KEY_BLOCKS > VALUE_BLOCKS);
-constant int MOST_BLOCKS = _1679 ? KEY_BLOCKS : VALUE_BLOCKS;
-constant int _1681 = (_1678 * MOST_BLOCKS);
+constant int _1670 = (_1668 * QUADS);
+constant int _1684 = (4 * CANDIDATES);
+constant bool _1685 = (KEY_BLOCKS > VALUE_BLOCKS);
+constant int MOST_BLOCKS = _1685 ? KEY_BLOCKS : VALUE_BLOCKS;
+constant int _1687 = (_1684 * MOST_BLOCKS);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
 constant int KEY_SCALES_LINE = CONSTANT_5;
@@ -180,18 +180,18 @@ int size_of(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_540, constant Arguments& arguments, const device ValueRows& v_566)
+float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_543, constant Arguments& arguments, const device ValueRows& v_569)
 {
-    float _534;
+    float _537;
     if (side == 0)
     {
-        _534 = v_540.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
+        _537 = v_543.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
     }
     else
     {
-        _534 = v_566.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
+        _537 = v_569.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
     }
-    return _534;
+    return _537;
 }
 
 static inline __attribute__((always_inline))
@@ -211,41 +211,41 @@ bool is_coded(thread const int& side)
 static inline __attribute__((always_inline))
 float limited(thread const float& x, thread const float& limit)
 {
-    float _513;
+    float _516;
     if (abs(x) <= limit)
     {
-        _513 = x;
+        _516 = x;
     }
     else
     {
-        float _521;
+        float _524;
         if (x < 0.0)
         {
-            _521 = -limit;
+            _524 = -limit;
         }
         else
         {
-            _521 = limit;
+            _524 = limit;
         }
-        _513 = _521;
+        _516 = _524;
     }
-    return _513;
+    return _516;
 }
 
 static inline __attribute__((always_inline))
-void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_649)
+void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_652)
 {
     int cell = number & 63;
-    int _628;
+    int _631;
     if (side == 0)
     {
-        _628 = (at * 64) + cell;
+        _631 = (at * 64) + cell;
     }
     else
     {
-        _628 = (cell * VALUE_SIZE) + at;
+        _631 = (cell * VALUE_SIZE) + at;
     }
-    int index = _628;
+    int index = _631;
     if (number >= 0)
     {
         int param = side;
@@ -253,7 +253,7 @@ void store_half(thread const int& side, thread const int& head, thread const int
         int param_2 = number;
         float param_3 = value;
         float param_4 = 65504.0;
-        v_649.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+        v_652.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
     }
 }
 
@@ -270,39 +270,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_basis(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_734, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_797, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_737, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_800, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _692) + ((side == 0) ? 0 : KEY_SIZE));
-    int _705 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _705; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _695) + ((side == 0) ? 0 : KEY_SIZE));
+    int _708 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _708; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_734.bases[first + at]);
-            means[own] = v_734.bases[(first + size) + at];
-            gains[own] = v_734.bases[(first + (2 * size)) + at];
+            channels[own] = int(v_737.conditioning[first + at]);
+            means[own] = v_737.conditioning[(first + size) + at];
+            gains[own] = v_737.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _775 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _775; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _778 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _778; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_797.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_800.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _816 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad = _816; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    int _819 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _819; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
     {
         int param_3 = side;
         if (quad < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_797.tables[rotation_table(param_4) + (4 * quad)];
+            quad_spans[own_2] = v_800.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
 }
@@ -314,14 +314,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_797, threadgroup float (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_800, threadgroup float (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _1080 = int(gl_LocalInvocationID.x);
+    int _1086 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float, SHARES> sums;
-    int _1112;
-    for (int own = 0, at = _1080; own < SHARES; own++, at += THREADS)
+    int _1118;
+    for (int own = 0, at = _1086; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -331,24 +331,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
                 int other = at + _step;
                 if (transposed)
                 {
-                    _1112 = ((3 - _step) * width) + other;
+                    _1118 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _1112 = ((3 + _step) * width) + at;
+                    _1118 = ((3 + _step) * width) + at;
                 }
-                int entry = _1112;
+                int entry = _1118;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (as_type<float>(v_797.tables[rotation_table(param_1) + entry]) * row[other]);
+                    sums[own] += (as_type<float>(v_800.tables[rotation_table(param_1) + entry]) * row[other]);
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1164 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1164; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1170 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1170; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -361,14 +361,14 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[WIDEST])
 {
-    int _857 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _857; own < SHARES; own++, at += THREADS)
+    int _860 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _860; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
         {
             uint span = spans[own] >> uint(16 * _round);
-            row[at] *= ((((span & 1u) != 0u) ? (-1.0) : 1.0) * rsqrt(float(1u << ((span >> uint(1)) & 15u))));
+            row[at] *= (((((int(span) >> 0) & 1) != 0) ? (-1.0) : 1.0) * rsqrt(float(1u << uint((int(span) >> 1) & 15))));
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -403,8 +403,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _1016 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad = _1016; own < QUAD_SHARES; own++, quad += THREADS)
+        int _1022 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _1022; own < QUAD_SHARES; own++, quad += THREADS)
         {
             int param = side;
             if (quad < (width_of(param) / 4))
@@ -427,14 +427,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_797, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
+void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_800, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1198 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1198; own < SHARES; own++, at += THREADS)
+    int _1204 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1204; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -453,7 +453,7 @@ void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread s
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_797, row);
+        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_800, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -503,51 +503,51 @@ Part part_of(thread const int& side, thread const int& part)
         _249 = _259;
     }
     int word = _249;
-    return Part{ word & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, word >> 19, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
+    return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _323 = slab >= part.first_slab;
-    bool _330;
-    if (_323)
+    bool _326 = slab >= part.first_slab;
+    bool _333;
+    if (_326)
     {
-        _330 = slab < part.end_slab;
+        _333 = slab < part.end_slab;
     }
     else
     {
-        _330 = _323;
+        _333 = _326;
     }
-    return _330;
+    return _333;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _335 = part.bits > 0;
-    bool _356;
-    if (_335)
+    bool _338 = part.bits > 0;
+    bool _359;
+    if (_338)
     {
-        bool _346 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _355;
-        if (!_346)
+        bool _349 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _358;
+        if (!_349)
         {
             Part param = part;
             int param_1 = slab;
-            _355 = holds(param, param_1);
+            _358 = holds(param, param_1);
         }
         else
         {
-            _355 = _346;
+            _358 = _349;
         }
-        _356 = _355;
+        _359 = _358;
     }
     else
     {
-        _356 = _335;
+        _359 = _338;
     }
-    return _356;
+    return _359;
 }
 
 static inline __attribute__((always_inline))
@@ -588,7 +588,7 @@ float code_word(thread const int& part, thread const int& word, threadgroup uint
 }
 
 static inline __attribute__((always_inline))
-void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1664])
+void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1670])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -599,25 +599,25 @@ void set_terms(thread const int& quad, thread const float4& terms, threadgroup f
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _418;
+    int _421;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _418 = 0;
+        _421 = 0;
     }
     else
     {
-        _418 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _421 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _418;
+    return _421;
 }
 
 static inline __attribute__((always_inline))
-void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681])
+void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687])
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1710 = int(gl_LocalInvocationID.x);
-    float _1764;
-    for (int item = _1710; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
+    int _1716 = int(gl_LocalInvocationID.x);
+    float _1770;
+    for (int item = _1716; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
     {
         int set = (item >> 2) / ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
         int block = (item >> 2) % ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
@@ -630,13 +630,13 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
             int param_1 = quad / 4;
             if (block_of(param, param_1) == block)
             {
-                _1764 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
+                _1770 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
             }
             else
             {
-                _1764 = 0.0;
+                _1770 = 0.0;
             }
-            float term = _1764;
+            float term = _1770;
             sum += term;
             largest = fast::max(largest, term);
         }
@@ -646,7 +646,7 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1681])
+float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1687])
 {
     return float4(block_terms[4 * block], block_terms[(4 * block) + 1], block_terms[(4 * block) + 2], block_terms[(4 * block) + 3]);
 }
@@ -659,15 +659,15 @@ uint to_bf16(thread const float& x)
 }
 
 static inline __attribute__((always_inline))
-void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _1862 = width_of(param);
-        int _1863 = _1862 / 4;
-        if (quad < _1863)
+        int _1868 = width_of(param);
+        int _1869 = _1868 / 4;
+        if (quad < _1869)
         {
             int param_1 = quad;
             float4 y = four_values(param_1, row);
@@ -696,16 +696,16 @@ void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, 
         float4 terms = terms_of(param_10, block_terms);
         float param_11 = fast::max(terms.w, 1.0000000031710768509710513471353e-30) / 127.0;
         float largest = as_type<float>(to_bf16(param_11) << uint(16));
-        float _1955;
+        float _1961;
         if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) == 0)
         {
-            _1955 = largest;
+            _1961 = largest;
         }
         else
         {
-            _1955 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
+            _1961 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
         }
-        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1955);
+        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1961);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -716,21 +716,21 @@ int nearest(thread const int& side, thread const int& part, thread const int& bi
     int symbol = 0;
     int param = side;
     int param_1 = 0;
-    int _1617 = min(part_of(param, param_1).bits, 5) - 1;
-    for (int bit = _1617; bit >= 0; bit--)
+    int _1623 = min(part_of(param, param_1).bits, 5) - 1;
+    for (int bit = _1623; bit >= 0; bit--)
     {
         int next = symbol + (1 << bit);
-        bool _1632 = bit < bits;
-        bool _1644;
-        if (_1632)
+        bool _1638 = bit < bits;
+        bool _1650;
+        if (_1638)
         {
-            _1644 = y >= thresholds[(part * 32) + next];
+            _1650 = y >= thresholds[(part * 32) + next];
         }
         else
         {
-            _1644 = _1632;
+            _1650 = _1638;
         }
-        symbol = _1644 ? next : symbol;
+        symbol = _1650 ? next : symbol;
     }
     return symbol;
 }
@@ -744,14 +744,14 @@ float2 products(thread const int& part, thread const float4& y, thread const flo
 }
 
 static inline __attribute__((always_inline))
-void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_797, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
+void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_800, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
 {
     int param = side;
     int quads = width_of(param) / 4;
-    float steps = as_type<float>(v_797.tables[CANDIDATES]);
-    int _1984 = int(gl_LocalInvocationID.x);
+    float steps = as_type<float>(v_800.tables[CANDIDATES]);
+    int _1990 = int(gl_LocalInvocationID.x);
     float4 level0;
-    for (int item = _1984; item < (CANDIDATES * quads); item += THREADS)
+    for (int item = _1990; item < (CANDIDATES * quads); item += THREADS)
     {
         int candidate = item / quads;
         int quad = item % quads;
@@ -777,16 +777,16 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             int param_13 = nearest(param_8, param_9, param_10, param_11, thresholds);
             level0[i] = code_word(param_12, param_13, codes);
         }
-        bool _2088;
+        bool _2094;
         if (!bool(part.trellis))
         {
-            _2088 = part.bits == 1;
+            _2094 = part.bits == 1;
         }
         else
         {
-            _2088 = bool(part.trellis);
+            _2094 = bool(part.trellis);
         }
-        bool forbids_search = _2088;
+        bool forbids_search = _2094;
         int param_14 = number;
         float4 param_15 = y;
         float4 param_16 = level0;
@@ -797,22 +797,22 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
     int param_19 = side;
     int param_20 = CANDIDATES;
     reduce_blocks(param_19, param_20, gl_LocalInvocationID, quad_terms, block_terms);
-    bool _2120 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
-    bool _2130;
-    if (_2120)
+    bool _2126 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
+    bool _2136;
+    if (_2126)
     {
         int param_21 = int(gl_LocalInvocationID.x);
-        _2130 = terms_of(param_21, block_terms).w == 0.0;
+        _2136 = terms_of(param_21, block_terms).w == 0.0;
     }
     else
     {
-        _2130 = _2120;
+        _2136 = _2126;
     }
-    if (_2130)
+    if (_2136)
     {
         float best = 0.0;
         float multiple = 1.0;
-        float _2166;
+        float _2172;
         for (int candidate_1 = 0; candidate_1 < CANDIDATES; candidate_1++)
         {
             int param_22 = (candidate_1 * MOST_BLOCKS) + int(gl_LocalInvocationID.x);
@@ -820,23 +820,23 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             float explained = terms.x * (terms.x / terms.y);
             if (explained > best)
             {
-                _2166 = candidates[candidate_1];
+                _2172 = candidates[candidate_1];
             }
             else
             {
-                _2166 = multiple;
+                _2172 = multiple;
             }
-            multiple = _2166;
+            multiple = _2172;
             best = fast::max(best, explained);
         }
-        int _2182 = int(gl_LocalInvocationID.x);
-        ((threadgroup float*)&block_notes[_2182])[1u] *= multiple;
+        int _2188 = int(gl_LocalInvocationID.x);
+        ((threadgroup float*)&block_notes[_2188])[1u] *= multiple;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
 
 static inline __attribute__((always_inline))
-uint trellis_turn(thread const uint& nibbles, thread const uint& symbol)
+uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 {
     return (nibbles >> (4u * symbol)) & 15u;
 }
@@ -848,14 +848,14 @@ float branch_level(thread const int& number, thread const int& symbol, thread co
     uint param_1 = uint(last);
     uint param_2 = codes[(number * 35) + 34];
     uint param_3 = uint(before_last);
-    uint turn = trellis_turn(param, param_1) ^ trellis_turn(param_2, param_3);
+    uint flip = trellis_flip(param, param_1) ^ trellis_flip(param_2, param_3);
     int param_4 = number;
-    int param_5 = (2 * symbol) ^ int(turn);
+    int param_5 = (2 * symbol) ^ int(flip);
     return code_word(param_4, param_5, codes);
 }
 
 static inline __attribute__((always_inline))
-void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1499], threadgroup uint (&symbols)[WIDEST])
+void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1505], threadgroup uint (&symbols)[WIDEST])
 {
     int count = 1 << part.bits;
     int first = part.first_slab * 16;
@@ -878,7 +878,7 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     uint choices = 0u;
-    uint _1459;
+    uint _1465;
     for (int _step = 0; _step < steps; _step++)
     {
         if (has_state)
@@ -891,13 +891,13 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
                 float error = path_errors[(((_step & 1) * 64) + (before_1 * count)) + last] + (miss * miss);
                 if (error < least)
                 {
-                    _1459 = uint(before_1);
+                    _1465 = uint(before_1);
                 }
                 else
                 {
-                    _1459 = choice;
+                    _1465 = choice;
                 }
-                choice = _1459;
+                choice = _1465;
                 least = fast::min(least, error);
             }
             path_errors[(((~_step) & 1) * 64) + int(gl_LocalInvocationID.x)] = least;
@@ -916,8 +916,8 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
         {
             state = (path_errors[other] < path_errors[state]) ? other : state;
         }
-        int _1546 = steps - 1;
-        for (int _step_1 = _1546; _step_1 >= 0; _step_1--)
+        int _1552 = steps - 1;
+        for (int _step_1 = _1552; _step_1 >= 0; _step_1--)
         {
             int before_2 = int((path_choices[((_step_1 / 8) * 64) + state] >> uint(4 * (_step_1 & 7))) & 15u);
             symbols[first + _step_1] = uint(state & (count - 1));
@@ -933,12 +933,12 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
 }
 
 static inline __attribute__((always_inline))
-void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1499], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1505], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
-    int _2192 = int(gl_LocalInvocationID.x);
-    int _2237;
-    float _2271;
-    for (int own = 0, at = _2192; own < SHARES; own++, at += THREADS)
+    int _2198 = int(gl_LocalInvocationID.x);
+    int _2243;
+    float _2277;
+    for (int own = 0, at = _2198; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -954,7 +954,7 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
             float y = row[at] / ((threadgroup float*)&block_notes[block_of(param_5, param_6)])[1u];
             if (part.bits == 8)
             {
-                _2237 = int(rint(y)) & 255;
+                _2243 = int(rint(y)) & 255;
             }
             else
             {
@@ -962,30 +962,30 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
                 int param_8 = number;
                 int param_9 = part.bits;
                 float param_10 = y;
-                _2237 = nearest(param_7, param_8, param_9, param_10, thresholds);
+                _2243 = nearest(param_7, param_8, param_9, param_10, thresholds);
             }
-            int symbol = _2237;
+            int symbol = _2243;
             symbols[at] = uint(symbol);
-            bool _2270;
+            bool _2276;
             if (!bool(part.trellis))
             {
-                _2270 = part.bits == 8;
+                _2276 = part.bits == 8;
             }
             else
             {
-                _2270 = bool(part.trellis);
+                _2276 = bool(part.trellis);
             }
-            if (_2270)
+            if (_2276)
             {
-                _2271 = y;
+                _2277 = y;
             }
             else
             {
                 int param_11 = number;
                 int param_12 = symbol;
-                _2271 = code_word(param_11, param_12, codes);
+                _2277 = code_word(param_11, param_12, codes);
             }
-            levels[at] = _2271;
+            levels[at] = _2277;
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -1040,26 +1040,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _440 = part.bits == 3;
-    bool _448;
-    if (!_440)
+    bool _443 = part.bits == 3;
+    bool _451;
+    if (!_443)
     {
-        _448 = part.bits == 5;
+        _451 = part.bits == 5;
     }
     else
     {
-        _448 = _440;
+        _451 = _443;
     }
-    int _449;
-    if (_448)
+    int _452;
+    if (_451)
     {
-        _449 = part.bits - 1;
+        _452 = part.bits - 1;
     }
     else
     {
-        _449 = part.bits;
+        _452 = part.bits;
     }
-    return _449;
+    return _452;
 }
 
 static inline __attribute__((always_inline))
@@ -1069,31 +1069,31 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2517)
+void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2523)
 {
     int at = (16 * (line + ((vector * width) / 8))) + word;
     int shift = (vector * width) & 7;
     int param = width;
     uint mask = plane_mask(param) & bytes;
-    uint _2524 = atomic_fetch_and_explicit((device atomic_uint*)&v_2517.words[at], ~(mask << uint(shift)), memory_order_relaxed);
-    uint _2532 = atomic_fetch_or_explicit((device atomic_uint*)&v_2517.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
+    uint _2530 = atomic_fetch_and_explicit((device atomic_uint*)&v_2523.words[at], ~(mask << uint(shift)), memory_order_relaxed);
+    uint _2538 = atomic_fetch_or_explicit((device atomic_uint*)&v_2523.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
 }
 
 static inline __attribute__((always_inline))
-void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2517)
+void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2523)
 {
     int together = (side == 0) ? 4 : 1;
     int byte = 8 * (cell / 16);
     int at = together * int(gl_LocalInvocationID.x);
-    int _2584;
-    int _2599;
-    uint _2611;
-    uint _2646;
+    int _2590;
+    int _2605;
+    uint _2617;
+    uint _2652;
     for (;;)
     {
         int param = side;
-        int _2555 = width_of(param);
-        if (at < _2555)
+        int _2561 = width_of(param);
+        if (at < _2561)
         {
             int param_1 = side;
             int param_2 = at / 16;
@@ -1107,47 +1107,47 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
             int width = low_width(param_7);
             if (side == 0)
             {
-                _2584 = (at % 16) + (cell / 16);
+                _2590 = (at % 16) + (cell / 16);
             }
             else
             {
-                _2584 = cell % 16;
+                _2590 = cell % 16;
             }
-            int vector = _2584;
+            int vector = _2590;
             if (side == 0)
             {
-                _2599 = cell % 16;
+                _2605 = cell % 16;
             }
             else
             {
-                _2599 = at % 16;
+                _2605 = at % 16;
             }
-            int word = _2599;
+            int word = _2605;
             if (side == 0)
             {
-                _2611 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
+                _2617 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
             }
             else
             {
-                _2611 = symbols[at] << uint(byte);
+                _2617 = symbols[at] << uint(byte);
             }
-            uint bits = _2611;
+            uint bits = _2617;
             if (side == 0)
             {
-                _2646 = 4294967295u;
+                _2652 = 4294967295u;
             }
             else
             {
-                _2646 = 255u << uint(byte);
+                _2652 = 255u << uint(byte);
             }
-            uint bytes = _2646;
+            uint bytes = _2652;
             int param_8 = line;
             int param_9 = word;
             int param_10 = vector;
             int param_11 = width;
             uint param_12 = bits;
             uint param_13 = bytes;
-            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2517);
+            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2523);
             if (part.bits > width)
             {
                 int param_14 = line + (2 * width);
@@ -1156,7 +1156,7 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
                 int param_17 = 1;
                 uint param_18 = bits >> uint(width);
                 uint param_19 = bytes;
-                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2517);
+                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2523);
             }
             at += (together * THREADS);
             continue;
@@ -1169,15 +1169,15 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
 }
 
 static inline __attribute__((always_inline))
-void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_649, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_652, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _2355 = width_of(param);
-        int _2356 = _2355 / 4;
-        if (quad < _2356)
+        int _2361 = width_of(param);
+        int _2362 = _2361 / 4;
+        if (quad < _2362)
         {
             float4 level0 = float4(levels[4 * quad], levels[(4 * quad) + 1], levels[(4 * quad) + 2], levels[(4 * quad) + 3]);
             int param_1 = side;
@@ -1206,44 +1206,44 @@ void store_scales(thread const int& side, thread const int& tile, thread const i
         int param_11 = int(gl_LocalInvocationID.x);
         float2 terms = terms_of(param_11, block_terms).xy;
         float2 notes = block_notes[int(gl_LocalInvocationID.x)];
-        float _2435;
+        float _2441;
         if (rule == 0)
         {
-            _2435 = notes.y;
+            _2441 = notes.y;
         }
         else
         {
-            float _2443;
+            float _2449;
             if (rule == 1)
             {
-                _2443 = terms.x / terms.y;
+                _2449 = terms.x / terms.y;
             }
             else
             {
-                float _2454;
+                float _2460;
                 if (rule == 2)
                 {
-                    _2454 = sqrt(notes.x / terms.y);
+                    _2460 = sqrt(notes.x / terms.y);
                 }
                 else
                 {
-                    _2454 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
+                    _2460 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
                 }
-                _2443 = _2454;
+                _2449 = _2460;
             }
-            _2435 = _2443;
+            _2441 = _2449;
         }
-        float scale = _2435;
+        float scale = _2441;
         float param_12 = scale;
-        v_649.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
+        v_652.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
     }
 }
 
 static inline __attribute__((always_inline))
-void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_540, constant Arguments& arguments, const device ValueRows& v_566, device Halves& v_649, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Bases& v_734, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_797, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1499], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1664], threadgroup float (&block_terms)[_1681], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Words& v_2517, const device Cells& v_2734)
+void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_543, constant Arguments& arguments, const device ValueRows& v_569, device Halves& v_652, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_737, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_800, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1505], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Words& v_2523, const device Cells& v_2740)
 {
-    int _2699 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2699; own < SHARES; own++, at += THREADS)
+    int _2705 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2705; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < size_of(param))
@@ -1252,10 +1252,10 @@ void encode(thread const int& side, thread const int& head, thread const int& to
             int param_2 = head;
             int param_3 = token;
             int param_4 = at;
-            held[own] = given(param_1, param_2, param_3, param_4, v_540, arguments, v_566);
+            held[own] = given(param_1, param_2, param_3, param_4, v_543, arguments, v_569);
         }
     }
-    int number = ((device int*)&v_2734.cells[token])[0u];
+    int number = ((device int*)&v_2740.cells[token])[0u];
     int cell = number & 63;
     int param_5 = side;
     int param_6 = head;
@@ -1264,8 +1264,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
     int param_8 = side;
     if (!is_coded(param_8))
     {
-        int _2760 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2760; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2766 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _2766; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_9 = side;
             if (at_1 < size_of(param_9))
@@ -1275,33 +1275,33 @@ void encode(thread const int& side, thread const int& head, thread const int& to
                 int param_12 = number;
                 int param_13 = at_1;
                 float param_14 = held[own_1];
-                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_649);
+                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_652);
             }
         }
         return;
     }
     int param_15 = side;
     int param_16 = head;
-    load_basis(param_15, param_16, gl_LocalInvocationID, channels, v_734, means, gains, spans, v_797, quad_spans);
+    load_conditioning(param_15, param_16, gl_LocalInvocationID, channels, v_737, means, gains, spans, v_800, quad_spans);
     for (int first = 0; first < 140; first += THREADS)
     {
         int word = first + int(gl_LocalInvocationID.x);
         int level0 = (((side == 0) ? KEY_TABLE : VALUE_TABLE) + ((word >> 5) * 35)) + (word & 31);
         if (word < 140)
         {
-            codes[word] = v_797.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
+            codes[word] = v_800.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
         }
         if (word < 128)
         {
-            thresholds[word] = 0.5 * (as_type<float>(v_797.tables[level0 - 1]) + as_type<float>(v_797.tables[level0]));
+            thresholds[word] = 0.5 * (as_type<float>(v_800.tables[level0 - 1]) + as_type<float>(v_800.tables[level0]));
         }
     }
     if (int(gl_LocalInvocationID.x) < CANDIDATES)
     {
-        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_797.tables[int(gl_LocalInvocationID.x)]);
+        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_800.tables[int(gl_LocalInvocationID.x)]);
     }
-    int _2877 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, at_2 = _2877; own_2 < SHARES; own_2++, at_2 += THREADS)
+    int _2883 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, at_2 = _2883; own_2 < SHARES; own_2++, at_2 += THREADS)
     {
         int param_17 = side;
         if (at_2 < size_of(param_17))
@@ -1310,8 +1310,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2905 = int(gl_LocalInvocationID.x);
-    for (int own_3 = 0, at_3 = _2905; own_3 < SHARES; own_3++, at_3 += THREADS)
+    int _2911 = int(gl_LocalInvocationID.x);
+    for (int own_3 = 0, at_3 = _2911; own_3 < SHARES; own_3++, at_3 += THREADS)
     {
         int param_18 = side;
         if (at_3 < size_of(param_18))
@@ -1322,13 +1322,13 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         }
     }
     int param_21 = side;
-    rotate(param_21, gl_LocalInvocationID, spans, v_797, quad_spans, row, held);
+    rotate(param_21, gl_LocalInvocationID, spans, v_800, quad_spans, row, held);
     int param_22 = side;
     measure_blocks(param_22, gl_LocalInvocationID, row, codes, quad_terms, block_terms, block_notes);
     if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) != 0)
     {
         int param_23 = side;
-        search_scales(param_23, gl_LocalInvocationID, v_797, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
+        search_scales(param_23, gl_LocalInvocationID, v_800, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
     }
     int param_24 = side;
     choose_symbols(param_24, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
@@ -1337,25 +1337,25 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         int param_25 = side;
         int param_26 = tile;
         int param_27 = cell;
-        store_symbols(param_25, param_26, param_27, gl_LocalInvocationID, symbols, v_2517);
+        store_symbols(param_25, param_26, param_27, gl_LocalInvocationID, symbols, v_2523);
         int param_28 = side;
         int param_29 = tile;
         int param_30 = cell;
-        store_scales(param_28, param_29, param_30, v_649, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes);
+        store_scales(param_28, param_29, param_30, v_652, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes);
     }
 }
 
-kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_797 [[buffer(0)]], const device KeyRows& v_540 [[buffer(1)]], const device ValueRows& v_566 [[buffer(2)]], const device Bases& v_734 [[buffer(3)]], const device Cells& v_2734 [[buffer(4)]], device Words& v_2517 [[buffer(5)]], device Halves& v_649 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_800 [[buffer(0)]], const device KeyRows& v_543 [[buffer(1)]], const device ValueRows& v_569 [[buffer(2)]], const device Conditioning& v_737 [[buffer(3)]], const device Cells& v_2740 [[buffer(4)]], device Words& v_2523 [[buffer(5)]], device Halves& v_652 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float row[WIDEST];
     threadgroup uint codes[140];
     threadgroup float path_errors[128];
     threadgroup float levels[WIDEST];
-    threadgroup uint path_choices[_1499];
+    threadgroup uint path_choices[_1505];
     threadgroup uint symbols[WIDEST];
     threadgroup float thresholds[128];
-    threadgroup float quad_terms[_1664];
-    threadgroup float block_terms[_1681];
+    threadgroup float quad_terms[_1670];
+    threadgroup float block_terms[_1687];
     threadgroup float2 block_notes[MOST_BLOCKS];
     threadgroup float candidates[CANDIDATES];
     spvUnsafeArray<int, SHARES> channels;
@@ -1372,14 +1372,14 @@ kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const dev
             int param = 0;
             int param_1 = head;
             int param_2 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
-            encode(param, param_1, param_2, v_540, arguments, v_566, v_649, gl_LocalInvocationID, channels, v_734, means, gains, spans, v_797, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2517, v_2734);
+            encode(param, param_1, param_2, v_543, arguments, v_569, v_652, gl_LocalInvocationID, channels, v_737, means, gains, spans, v_800, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2523, v_2740);
         }
         else
         {
             int param_3 = 1;
             int param_4 = head;
             int param_5 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
-            encode(param_3, param_4, param_5, v_540, arguments, v_566, v_649, gl_LocalInvocationID, channels, v_734, means, gains, spans, v_797, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2517, v_2734);
+            encode(param_3, param_4, param_5, v_543, arguments, v_569, v_652, gl_LocalInvocationID, channels, v_737, means, gains, spans, v_800, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2523, v_2740);
         }
     }
 }

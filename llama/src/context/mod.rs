@@ -18,7 +18,7 @@ pub use state::Restored;
 
 use crate::model::EMBEDS_ONLY;
 use crate::native::{Owned, Poison};
-use crate::probe::Plan;
+use crate::probe::ContextPlan;
 use crate::{Cancel, Error, Model, Result, Token, kv};
 
 /// One or more sequences of tokens that a model has read, numbered from 0.
@@ -58,7 +58,7 @@ impl Context {
         options: &ContextOptions,
         params: sys::llama_context_params,
     ) -> Result<Self> {
-        let plan = Plan::new(model, options, params)?;
+        let plan = ContextPlan::new(model, options, params)?;
         let options = &options.clone().kv_cache(plan.probe.kv_cache.clone());
         // Without a pool of its own, ggml starts and joins its threads for every token.
         // SAFETY: the thread count is checked, and `Context` frees the pool after the context.
@@ -69,11 +69,11 @@ impl Context {
             let start = || sys::ggml_threadpool_new(&mut params);
             Owned::new("start the threads", start, sys::ggml_threadpool_free)?
         };
-        let (kv, raw) = kv::create_context(model, options, params, plan)?;
+        let (kv, raw) = plan.create(model, options, params)?;
         if !options.kv_cache.stock {
             // SAFETY: the context is live and idle.
             unsafe { llama_runtime::backend::cpu::weights::use_our_kernels(raw.as_ptr()) }
-                .map_err(Error::Unsupported)?;
+                .map_err(|error| Error::runtime("create the context", error))?;
         }
         // SAFETY: both are live.
         let chunk_size = unsafe {

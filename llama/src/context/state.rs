@@ -133,20 +133,12 @@ impl Context {
             "adapters": adapters,
             "sequences": self.sequences(),
         });
-        if let Some(long) = self.has_long_rope() {
-            settings["long-context RoPE"] = long.into();
+        if let Some(limit) = self.model.short_rope_limit() {
+            // SAFETY: the context is live.
+            let cells = unsafe { sys::llama_n_ctx_seq(self.as_ptr()) };
+            settings["long-context RoPE"] = (cells > limit).into();
         }
         settings
-    }
-
-    /// A LongRoPE model, such as Phi-3, rotates all its keys by other angles in a context that is
-    /// longer than its original one. `None` for a model of another kind.
-    fn has_long_rope(&self) -> Option<bool> {
-        let original: u32 = self.model.setting("rope.scaling.original_context_length")?;
-        let scaling: Option<String> = self.model.setting("rope.scaling.type");
-        // SAFETY: the context is live.
-        let cells = unsafe { sys::llama_n_ctx_seq(self.as_ptr()) };
-        matches!(scaling.as_deref(), None | Some("longrope")).then_some(cells > original)
     }
 
     /// llama.cpp leaves other sequences alone when this fails, so it does not poison the context.

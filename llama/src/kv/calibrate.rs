@@ -5,7 +5,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use super::settings::Conditioning;
+use super::calibration::Span;
+use super::settings::CalibrationSource;
 use super::{Calibration, Defer, KvCache};
 use crate::stored::Provenance;
 use crate::{Batch, Context, ContextOptions, Error, Model, Result};
@@ -17,10 +18,10 @@ const TOKENS: usize = 384;
 const PASS: usize = 64;
 const MIN_POSITIONS: usize = 512;
 /// Raise this when the text or the method changes, so that folders are filled afresh.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// A model's automatic calibrations, by their range of positions.
-pub(crate) type Calibrations = Mutex<BTreeMap<usize, Calibration>>;
+pub(crate) type Calibrations = Mutex<BTreeMap<Span, Calibration>>;
 
 impl Model {
     /// The calibration that a compressed cache with these options gets by default.
@@ -28,40 +29,62 @@ impl Model {
     /// The first call for a context size, rounded up to a power of two, evaluates 384 tokens and
     /// reports to [`ContextOptions::progress`]. Later calls return the same result at once.
     pub fn calibrate(&self, options: &ContextOptions) -> Result<Calibration> {
-        options.to_params(self)?;
-        let positions = options
-            .capacity(self)
-            .next_power_of_two()
-            .max(MIN_POSITIONS);
+        let span = self.span(options)?;
         // Held throughout, so that contexts which are created together calibrate once.
         let mut known = self
             .calibrations()
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        if let Some(calibration) = known.get(&positions) {
+        if let Some(calibration) = known.get(&span) {
             return Ok(calibration.clone());
         }
         let folder = options.kv_cache.calibration_folder.as_ref();
         let calibration = match folder.zip(self.identity().digest) {
-            Some((folder, digest)) => self.calibrate_through(folder, digest, options, positions)?,
-            None => self.observe(options, positions)?,
+            Some((folder, digest)) => self.calibrate_through(folder, digest, options, span)?,
+            None => self.observe(options, span)?,
         };
-        known.insert(positions, calibration.clone());
+        known.insert(span, calibration.clone());
         Ok(calibration)
     }
 
-    pub(super) fn calibration_for(&self, options: &ContextOptions) -> Result<Option<Calibration>> {
-        match &options.kv_cache.conditioning {
+    fn span(&self, options: &ContextOptions) -> Result<Span> {
+        let params = options.to_params(self)?;
+        let cells = params.n_ctx / params.n_seq_max;
+        Ok(Span {
+            positions: options
+                .capacity(self)
+                .next_power_of_two()
+                .max(MIN_POSITIONS),
+            long_rope: self.short_rope_limit().is_some_and(|limit| cells > limit),
+        })
+    }
+
+    /// A LongRoPE model, such as Phi-3, rotates all its keys by other angles where a sequence has
+    /// more cells than this. `None` for a model of another kind.
+    pub(crate) fn short_rope_limit(&self) -> Option<u32> {
+        let scaling: Option<String> = self.setting("rope.scaling.type");
+        self.setting("rope.scaling.original_context_length")
+            .filter(|_| matches!(scaling.as_deref(), None | Some("longrope")))
+    }
+
+    pub(crate) fn calibration_for(&self, options: &ContextOptions) -> Result<Option<Calibration>> {
+        match &options.kv_cache.calibration {
             _ if !options.kv_cache.is_compressed() => Ok(None),
-            Conditioning::Off | Conditioning::Observe(_) => Ok(None),
-            Conditioning::Automatic => self.calibrate(options).map(Some),
-            Conditioning::Given(calibration) => {
-                if calibration.check_serves(self, options.capacity(self))? == Provenance::Proved {
-                    return Ok(Some(calibration.clone()));
-                }
+            CalibrationSource::Off | CalibrationSource::Observe(_) => Ok(None),
+            CalibrationSource::Automatic => self.calibrate(options).map(Some),
+            CalibrationSource::Given(calibration) => {
+                let flaw = match calibration.check_serves(self, options.capacity(self))? {
+                    Provenance::Proved
+                        if calibration.span().long_rope == self.span(options)?.long_rope =>
+                    {
+                        return Ok(Some(calibration.clone()));
+                    }
+                    Provenance::Proved => "is for a context with other LongRoPE factors",
+                    _ => "does not prove which model it is for",
+                };
                 tracing::warn!(
-                    "calibrating again, because the given calibration does not prove which model \
-                     it is for: save a new one from `Model::calibrate`"
+                    "calibrating again, because the given calibration {flaw}: save a new one from \
+                     `Model::calibrate`"
                 );
                 self.calibrate(options).map(Some)
             }
@@ -74,9 +97,12 @@ impl Model {
         folder: &Path,
         digest: u64,
         options: &ContextOptions,
-        positions: usize,
+        span: Span,
     ) -> Result<Calibration> {
-        let path = folder.join(format!("{digest:016x}-{positions}-{REVISION}.calibration"));
+        let (positions, long) = (span.positions, if span.long_rope { "-long" } else { "" });
+        let path = folder.join(format!(
+            "{digest:016x}-{positions}{long}-{REVISION}.calibration"
+        ));
         match Calibration::load(&path)
             .and_then(|found| found.check_serves(self, positions).map(|_| found))
         {
@@ -86,7 +112,7 @@ impl Model {
             }
             Err(_) => {}
         }
-        let calibration = self.observe(options, positions)?;
+        let calibration = self.observe(options, span)?;
         let created = fs::create_dir_all(folder).map_err(|error| Error::io(folder, error));
         if let Err(error) = created.and_then(|()| calibration.save(&path)) {
             tracing::warn!("cannot keep the calibration for later runs: {error}");
@@ -94,7 +120,7 @@ impl Model {
         Ok(calibration)
     }
 
-    fn observe(&self, options: &ContextOptions, positions: usize) -> Result<Calibration> {
+    fn observe(&self, options: &ContextOptions, span: Span) -> Result<Calibration> {
         // With every row in the window, the types play no part in the result.
         let [keys, values] = options.kv_cache.types;
         let cache = if options.kv_cache.is_compressed() {
@@ -103,12 +129,14 @@ impl Model {
             KvCache::new(super::KvType::Q8_0)
         };
         let cache = KvCache {
-            conditioning: Conditioning::Observe(positions),
+            calibration: CalibrationSource::Observe(span.positions),
             on_cpu: options.kv_cache.on_cpu,
             ..cache.defer(Defer::Window(TOKENS))
         };
+        // llama.cpp chooses LongRoPE's factors by the size of the context.
+        let limit = self.short_rope_limit().filter(|_| span.long_rope);
         let scratch = ContextOptions::new()
-            .context_size(TOKENS)
+            .context_size(TOKENS.max(limit.map_or(0, |limit| limit as usize + 1)))
             .micro_batch(PASS)
             .threads(options.threads)
             .kv_cache(cache);
@@ -127,6 +155,9 @@ impl Model {
             options.watcher.report(1.0)?;
         }
         let statistics = context.kv.caches.as_ref().map(|caches| caches.statistics());
-        Calibration::new(self.identity(), positions, statistics.unwrap_or_default())
+        let statistics = statistics
+            .transpose()
+            .map_err(|error| Error::runtime("calibrate", error))?;
+        Calibration::new(self.identity(), span, statistics.unwrap_or_default())
     }
 }

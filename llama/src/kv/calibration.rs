@@ -21,11 +21,21 @@ const ENVELOPE: Envelope = Envelope {
     version: 1,
 };
 
+/// The contexts that a calibration is made for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub positions: usize,
+    /// Whether they are long enough for LongRoPE's second set of factors.
+    #[serde(default)]
+    pub long_rope: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Header {
     #[serde(flatten)]
     model: Identity,
-    positions: usize,
+    #[serde(flatten)]
+    span: Span,
     /// Each layer's number, and how many channels its keys and its values have over all heads.
     layers: Vec<(i32, [usize; 2])>,
 }
@@ -35,7 +45,7 @@ struct Header {
 #[derive(Clone, PartialEq)]
 pub struct Calibration {
     model: Identity,
-    positions: usize,
+    span: Span,
     statistics: Arc<Statistics>,
 }
 
@@ -43,7 +53,7 @@ pub struct Calibration {
 impl Eq for Calibration {}
 
 impl Calibration {
-    pub(super) fn new(model: Identity, positions: usize, statistics: Statistics) -> Result<Self> {
+    pub(super) fn new(model: Identity, span: Span, statistics: Statistics) -> Result<Self> {
         // The bound keeps the products of conditioning finite.
         let usable = |channel: &ChannelStatistics| {
             [channel.mean, channel.deviation, channel.weight]
@@ -55,14 +65,14 @@ impl Calibration {
         }
         Ok(Self {
             model,
-            positions,
+            span,
             statistics: Arc::new(statistics),
         })
     }
 
     /// The longest context that it serves, in tokens.
     pub fn positions(&self) -> usize {
-        self.positions
+        self.span.positions
     }
 
     /// The stored form, which every later release reads.
@@ -73,7 +83,7 @@ impl Calibration {
             .map(|(&layer, sides)| (layer, sides.each_ref().map(Vec::len)));
         let mut bytes = ENVELOPE.begin(&Header {
             model: self.model,
-            positions: self.positions,
+            span: self.span,
             layers: layers.collect(),
         });
         self.payload().for_each(|side| bytes.extend(side));
@@ -94,11 +104,7 @@ impl Calibration {
             .layers
             .into_iter()
             .map(|(layer, [keys, values])| Ok((layer, [take(keys)?, take(values)?])));
-        Self::new(
-            header.model,
-            header.positions,
-            layers.collect::<Result<_>>()?,
-        )
+        Self::new(header.model, header.span, layers.collect::<Result<_>>()?)
     }
 
     /// Writes a file, atomically.
@@ -123,13 +129,17 @@ impl Calibration {
         self.payload().fold(0, XxHash3_64::oneshot_with_seed)
     }
 
+    pub(super) fn span(&self) -> Span {
+        self.span
+    }
+
     pub(super) fn statistics(&self) -> Arc<Statistics> {
         self.statistics.clone()
     }
 
     pub(super) fn check_serves(&self, model: &Model, capacity: usize) -> Result<Provenance> {
         let provenance = ENVELOPE.provenance(self.model, model)?;
-        let positions = self.positions;
+        let positions = self.span.positions;
         require!(
             capacity <= positions,
             "the calibration serves contexts of up to {positions} tokens, not {capacity}"
@@ -141,7 +151,7 @@ impl Calibration {
 impl fmt::Debug for Calibration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Calibration")
-            .field("positions", &self.positions)
+            .field("positions", &self.span.positions)
             .finish_non_exhaustive()
     }
 }

@@ -3,17 +3,16 @@
 use llama_runtime::cache::{Caches, Settings, Stock};
 use llama_sys as sys;
 
-use super::settings::Conditioning;
+use super::settings::CalibrationSource;
 use super::{Calibration, Dequantize, KvType};
 use crate::native::Owned;
-use crate::probe::Plan;
-use crate::{Context, ContextOptions, Error, KvCache, Model, Result};
+use crate::{Context, Error, KvCache, Model, Result};
 
 /// Our part of a context's cache. It must outlive the native context.
 pub(crate) struct Rows {
     /// Absent when llama.cpp holds the rows, or the model has no attention.
     pub caches: Option<Caches>,
-    /// False if the cache is llama.cpp's, and shifting it could abort.
+    /// False if shifting the cache could abort, or would leave wrong keys.
     pub can_shift: bool,
     pub calibration: Option<Calibration>,
     /// For each sequence, its length when its last token was last asked for logits.
@@ -35,7 +34,7 @@ pub(crate) fn stock_types(types: [KvType; 2]) -> Option<[sys::ggml_type; 2]> {
 
 /// Who holds the rows of a cache.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Keeper {
+pub(crate) enum Holder {
     /// We do, unless they are f16 on a GPU.
     Ours,
     Stock,
@@ -43,70 +42,44 @@ pub(crate) enum Keeper {
 }
 
 /// Why a context was not created.
-pub(crate) enum Refusal {
-    /// Something about the model or its devices, which another keeper or type may avoid.
-    Obstacle(String),
+pub(crate) enum Rejection {
+    /// Something about the model or its devices, which another holder or type may avoid.
+    Unsuitable(String),
     Failure(Error),
 }
 
-impl Refusal {
+impl Rejection {
     pub fn new(caches: &Caches, error: Error) -> Self {
-        caches
-            .obstacle()
-            .map_or(Self::Failure(error), Self::Obstacle)
+        match caches.failure() {
+            Some(llama_runtime::Error::Unsupported(reason)) => Self::Unsuitable(reason),
+            Some(failure) => Self::Failure(Error::runtime("create the context", failure)),
+            None => Self::Failure(error),
+        }
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for Rejection {
     fn from(error: Error) -> Self {
         Self::Failure(error)
     }
 }
 
-/// `options` and `params` are those of the plan, and the former have its cache. The caller keeps the
-/// model alive as long as the result. Bound by one pattern, the native context drops first, as it must.
-pub(crate) fn create_context(
-    model: &Model,
-    options: &ContextOptions,
-    params: sys::llama_context_params,
-    plan: Plan,
-) -> Result<(Rows, Owned<sys::llama_context>)> {
-    plan.announce();
-    let calibration = match plan.keeper {
-        Keeper::Ours => model.calibration_for(options)?,
-        _ => None,
-    };
-    let cache = &options.kv_cache;
-    let created = create_native(model, cache, calibration.as_ref(), plan.keeper, params);
-    let (caches, raw) = created.map_err(|refusal| match refusal {
-        Refusal::Obstacle(obstacle) => Error::Unsupported(obstacle),
-        Refusal::Failure(error) => error,
-    })?;
-    let rows = Rows {
-        can_shift: caches.can_shift(),
-        caches: (!caches.is_empty()).then_some(caches),
-        calibration,
-        answered: vec![None; options.sequences],
-        notes: plan.probe.notes,
-    };
-    Ok((rows, raw))
-}
-
-/// `params` is complete and checked but for the cache. The result is as for [`create_context`].
+/// `params` is complete and checked but for the cache. The caller keeps the model alive as long
+/// as the result. Bound by one pattern, the native context drops first, as it must.
 pub(crate) fn create_native(
     model: &Model,
     cache: &KvCache,
     calibration: Option<&Calibration>,
-    keeper: Keeper,
+    holder: Holder,
     mut params: sys::llama_context_params,
-) -> Result<(Caches, Owned<sys::llama_context>), Refusal> {
-    let stock = (keeper != Keeper::Ours).then(|| Stock {
+) -> Result<(Caches, Owned<sys::llama_context>), Rejection> {
+    let stock = (holder != Holder::Ours).then(|| Stock {
         types: stock_types(cache.types).expect("llama.cpp keeps only its own types"),
-        flash_attention: keeper == Keeper::Stock,
+        flash_attention: holder == Holder::Stock,
     });
     [params.type_k, params.type_v] = stock.map_or([sys::GGML_TYPE_F16; 2], |stock| stock.types);
     params.offload_kqv = !cache.on_cpu;
-    if keeper == Keeper::StockWithoutFlashAttention {
+    if holder == Holder::StockWithoutFlashAttention {
         params.flash_attn_type = sys::LLAMA_FLASH_ATTN_TYPE_DISABLED;
     }
     let caches = Caches::new(settings(cache, calibration, stock, &params));
@@ -117,7 +90,7 @@ pub(crate) fn create_native(
         let construct = || caches.create_context(model.as_ptr(), params);
         Owned::new("create the context", construct, sys::llama_free)
     };
-    let raw = created.map_err(|error| Refusal::new(&caches, error))?;
+    let raw = created.map_err(|error| Rejection::new(&caches, error))?;
     Ok((caches, raw))
 }
 
@@ -133,8 +106,8 @@ fn settings(
         defer_prompt: cache.defers_prompt(),
         micro_batch: params.n_ubatch as usize,
         statistics: calibration.map(Calibration::statistics).unwrap_or_default(),
-        observe: match cache.conditioning {
-            Conditioning::Observe(positions) => Some(positions),
+        observe: match cache.calibration {
+            CalibrationSource::Observe(positions) => Some(positions),
             _ => None,
         },
         dequantize: match cache.dequantize {
@@ -152,7 +125,7 @@ impl Context {
         &self.options.kv_cache
     }
 
-    /// The memory that the cache takes now, on all devices: packed rows, exact copies,
+    /// The memory that the cache takes now, on all devices: packed rows, the residual window,
     /// conditioning and any recurrent state.
     pub fn kv_bytes(&self) -> usize {
         // SAFETY: the context is live.

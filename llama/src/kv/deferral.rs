@@ -50,10 +50,7 @@ impl Context {
     pub(crate) fn defer_keys_if_empty(&mut self) -> Result<()> {
         let empty = self.sequences.iter().all(Vec::is_empty);
         let caches = self.kv.caches.as_mut().filter(|_| empty);
-        let failed = |reason| Error::Native {
-            action: "keep f16 keys",
-            reason,
-        };
+        let failed = |error| Error::runtime("keep f16 keys", error);
         caches.map_or(Ok(()), Caches::defer_keys).map_err(failed)
     }
 }

@@ -9,7 +9,7 @@ mod settings;
 
 pub(crate) use calibrate::Calibrations;
 pub use calibration::Calibration;
-pub(crate) use create::{Keeper, Refusal, Rows, create_context, create_native, stock_types};
+pub(crate) use create::{Holder, Rejection, Rows, create_native, stock_types};
 pub use llama_kernels::{KvType, Side, UnknownKvType};
 pub use placement::Dequantize;
 pub use settings::{Defer, KvCache};

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::settings::{Conditioning, keyword};
+use super::settings::{CalibrationSource, keyword};
 use super::{KvCache, KvType};
 use crate::{Error, Result};
 
@@ -86,7 +86,7 @@ impl KvCache {
 
     /// Whether this is the cache that calibrates.
     pub(crate) fn is_observing(&self) -> bool {
-        matches!(self.conditioning, Conditioning::Observe(_))
+        matches!(self.calibration, CalibrationSource::Observe(_))
     }
 
     /// Whether llama.cpp's own cache would do all that was asked.

@@ -48,7 +48,7 @@ pub(super) fn keyword<T: Copy>(text: &str, words: &[(&str, T)], expected: &str) 
 
 /// Where the conditioning of rows comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Conditioning {
+pub(super) enum CalibrationSource {
     Automatic,
     Given(Calibration),
     Off,
@@ -73,7 +73,7 @@ pub(super) enum Conditioning {
 pub struct KvCache {
     pub(crate) types: [KvType; 2],
     pub(super) defer: Option<Defer>,
-    pub(super) conditioning: Conditioning,
+    pub(super) calibration: CalibrationSource,
     pub(super) calibration_folder: Option<PathBuf>,
     pub(crate) stock: bool,
     pub(crate) dequantize: Dequantize,
@@ -112,7 +112,7 @@ impl KvCache {
         Self {
             types: [keys, values],
             defer: None,
-            conditioning: Conditioning::Automatic,
+            calibration: CalibrationSource::Automatic,
             calibration_folder: None,
             stock: false,
             dequantize: Dequantize::Auto,
@@ -130,13 +130,13 @@ impl KvCache {
 
     /// Conditions rows with this. By default the first context of each model and size calibrates.
     pub fn calibration(mut self, calibration: Calibration) -> Self {
-        self.conditioning = Conditioning::Given(calibration);
+        self.calibration = CalibrationSource::Given(calibration);
         self
     }
 
     /// Stores rows unconditioned. That doubles the error, and ruins models with large key biases.
     pub fn no_calibration(mut self) -> Self {
-        self.conditioning = Conditioning::Off;
+        self.calibration = CalibrationSource::Off;
         self
     }
 
@@ -201,7 +201,7 @@ impl KvCache {
         self.window() > 0
             || self.defers_prompt()
             || (self.is_compressed() && self.dequantize == Dequantize::Always)
-            || (self.is_compressed() && matches!(self.conditioning, Conditioning::Given(_)))
+            || (self.is_compressed() && matches!(self.calibration, CalibrationSource::Given(_)))
     }
 
     /// How many of the latest tokens are read exactly.

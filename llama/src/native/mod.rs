@@ -28,7 +28,7 @@ pub(crate) fn init() -> Result<()> {
         // SAFETY: the lock runs this once, before any other use of llama.cpp.
         call("start llama.cpp", || unsafe { sys::lrs_backend_init() })
             .map_err(|error| error.to_string())?;
-        llama_runtime::backend::shader::register();
+        llama_runtime::backend::register();
         Ok(())
     });
     started.clone().map_err(Error::Unsupported)

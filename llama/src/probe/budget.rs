@@ -1,7 +1,7 @@
 //! Chooses the most accurate cache that fits.
 
 use super::Probe;
-use super::plan::{Plan, Request};
+use super::plan::{ContextPlan, Request};
 use super::report::Bytes;
 use crate::KvType::{self, *};
 use crate::{Device, Error, KvCache, Result};
@@ -29,7 +29,7 @@ fn excess(probe: &Probe, budget: usize, devices: &[Device]) -> Option<String> {
 }
 
 /// `settings` gives everything but the types.
-pub(super) fn choose(request: &Request, settings: &KvCache, budget: usize) -> Result<Plan> {
+pub(super) fn choose(request: &Request, settings: &KvCache, budget: usize) -> Result<ContextPlan> {
     let devices = crate::devices()?.usable;
     let caches = BY_ACCURACY.iter().map(|&kind| settings.retyped(kind));
     let (mut too_large, mut refused) = (Vec::new(), None);
@@ -39,7 +39,7 @@ pub(super) fn choose(request: &Request, settings: &KvCache, budget: usize) -> Re
                 None => return Ok(plan),
                 Some(excess) => too_large.push((plan.probe.kv_bytes(), cache, excess)),
             },
-            Err(refusal) => drop(refused.get_or_insert((cache, refusal))),
+            Err(rejection) => drop(refused.get_or_insert((cache, rejection))),
         }
     }
     request.check_cancel()?;
@@ -49,8 +49,8 @@ pub(super) fn choose(request: &Request, settings: &KvCache, budget: usize) -> Re
             Bytes(budget)
         ))),
         None => {
-            let (cache, refusal) = refused.expect("f16 was tried");
-            Err(request.explain(&cache, refusal))
+            let (cache, rejection) = refused.expect("f16 was tried");
+            Err(request.explain(&cache, rejection))
         }
     }
 }

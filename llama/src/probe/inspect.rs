@@ -129,7 +129,7 @@ impl Inspector<'_> {
             let ours = here().filter(|&node| Node::of(node).is_some());
             let work = match device.is_cpu() {
                 true => cpu_work,
-                false => llama_runtime::backend::shader::reserved_bytes(*device, here()),
+                false => llama_runtime::backend::of(*device).reserved_bytes(&mut here()),
             };
             let needs = ours.map(|node| device.scratch_bytes(node));
             *outside = needs.fold(work.max(*outside), usize::max);

@@ -6,10 +6,33 @@ mod inspect;
 mod plan;
 mod report;
 
-pub(crate) use plan::Plan;
+pub(crate) use plan::ContextPlan;
 pub use report::{AttentionPath, CpuWeights, DeviceMemory, LayerProbe, Probe};
 
 use crate::{Context, ContextOptions, Model, Result};
+
+impl ContextPlan {
+    /// `params` is complete and checked but for the cache.
+    pub fn new(
+        model: &Model,
+        options: &ContextOptions,
+        params: llama_sys::llama_context_params,
+    ) -> Result<Self> {
+        let request = plan::Request {
+            model,
+            options,
+            params,
+        };
+        let cache = &options.kv_cache;
+        cache.check()?;
+        match cache.budget {
+            Some(bytes) => budget::choose(&request, cache, bytes),
+            None => request
+                .plan(cache)
+                .map_err(|rejection| request.explain(cache, rejection)),
+        }
+    }
+}
 
 impl Model {
     /// Tells how a context with these options would run, without allocating or calibrating a cache.
@@ -25,7 +48,7 @@ impl Model {
     /// ```
     pub fn probe(&self, options: &ContextOptions) -> Result<Probe> {
         self.require_generative()?;
-        Ok(Plan::new(self, options, options.to_params(self)?)?.probe)
+        Ok(ContextPlan::new(self, options, options.to_params(self)?)?.probe)
     }
 }
 

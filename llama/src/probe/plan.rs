@@ -1,27 +1,27 @@
-//! Settles who keeps a context's cache, by building that context without its memory.
+//! Settles who holds a context's cache, by building that context without its memory.
 
 use llama_sys as sys;
 
 use super::inspect::inspect;
-use super::{AttentionPath, Probe, budget, debug_build};
-use crate::kv::{self, Keeper, Refusal};
-use crate::native::log;
+use super::{AttentionPath, Probe, debug_build};
+use crate::kv::{self, Holder, Rejection, Rows};
+use crate::native::{Owned, log};
 use crate::{ContextOptions, Dequantize, Error, KvCache, KvType, Model, Result, adapter};
 
 /// What an error offers in place of a cache that cannot be used, if they work.
 const ALTERNATIVES: [KvType; 3] = [KvType::F16, KvType::Q8_0, KvType::Turbo4];
 
 /// A context that is known to work.
-pub(crate) struct Plan {
-    pub keeper: Keeper,
+pub(crate) struct ContextPlan {
+    pub holder: Holder,
     pub probe: Probe,
 }
 
 /// A context that is asked for. Its cache is tried in several forms.
 pub(super) struct Request<'a> {
-    model: &'a Model,
-    options: &'a ContextOptions,
-    params: sys::llama_context_params,
+    pub model: &'a Model,
+    pub options: &'a ContextOptions,
+    pub params: sys::llama_context_params,
 }
 
 /// While it lives, this thread's contexts take no memory for their cache and scratch. They
@@ -45,37 +45,48 @@ impl Drop for Measuring {
     }
 }
 
-impl Plan {
-    /// `params` is complete and checked but for the cache.
-    pub fn new(
+impl ContextPlan {
+    /// `options` and `params` are those of the plan, and the former have its cache. The result is
+    /// as for [`kv::create_native`].
+    pub fn create(
+        self,
         model: &Model,
         options: &ContextOptions,
         params: sys::llama_context_params,
-    ) -> Result<Self> {
-        let (request, cache) = (
-            Request {
-                model,
-                options,
-                params,
-            },
+    ) -> Result<(Rows, Owned<sys::llama_context>)> {
+        self.announce();
+        let calibration = match self.holder {
+            Holder::Ours => model.calibration_for(options)?,
+            _ => None,
+        };
+        let created = kv::create_native(
+            model,
             &options.kv_cache,
+            calibration.as_ref(),
+            self.holder,
+            params,
         );
-        cache.check()?;
-        match cache.budget {
-            Some(bytes) => budget::choose(&request, cache, bytes),
-            None => request
-                .plan(cache)
-                .map_err(|refusal| request.explain(cache, refusal)),
-        }
+        let (caches, raw) = created.map_err(|rejection| match rejection {
+            Rejection::Unsuitable(reason) => Error::Unsupported(reason),
+            Rejection::Failure(error) => error,
+        })?;
+        let rows = Rows {
+            can_shift: caches.can_shift(),
+            caches: (!caches.is_empty()).then_some(caches),
+            calibration,
+            answered: vec![None; options.sequences],
+            notes: self.probe.notes,
+        };
+        Ok((rows, raw))
     }
 
     /// Logs whatever makes the context slower than its options suggest.
-    pub fn announce(&self) {
+    fn announce(&self) {
         let probe = &self.probe;
         if probe.kv_cache.is_observing() {
             return;
         }
-        if self.keeper == Keeper::Ours {
+        if self.holder == Holder::Ours {
             debug_build::warn_once();
         }
         let dequantized = probe.layers.iter();
@@ -99,59 +110,57 @@ impl Request<'_> {
         self.options.watcher.cancel.check()
     }
 
-    /// Takes the first keeper that serves the cache.
-    pub fn plan(&self, cache: &KvCache) -> Result<Plan, Refusal> {
-        let keepers = [
+    /// Takes the first holder that serves the cache.
+    pub fn plan(&self, cache: &KvCache) -> Result<ContextPlan, Rejection> {
+        let holders = [
             (
-                Keeper::Ours,
+                Holder::Ours,
                 !cache.stock && !debug_build::prefers_stock(cache),
             ),
-            (Keeper::Stock, cache.allows_stock()),
-            (Keeper::StockWithoutFlashAttention, !cache.is_compressed()),
+            (Holder::Stock, cache.allows_stock()),
+            (Holder::StockWithoutFlashAttention, !cache.is_compressed()),
         ];
-        let (mut notes, mut obstacle) = (Vec::new(), None);
-        for (keeper, _) in keepers.into_iter().filter(|&(_, allowed)| allowed) {
-            let because = obstacle
-                .take()
-                .map(|obstacle| format!("because {obstacle}"));
-            notes.extend(because.and_then(|because| match keeper {
-                Keeper::Stock if cache.is_compressed() => Some(format!(
+        let (mut notes, mut reason) = (Vec::new(), None);
+        for (holder, _) in holders.into_iter().filter(|&(_, allowed)| allowed) {
+            let because = reason.take().map(|reason| format!("because {reason}"));
+            notes.extend(because.and_then(|because| match holder {
+                Holder::Stock if cache.is_compressed() => Some(format!(
                     "using llama.cpp's own {cache} cache, which is slower and uncalibrated, {because}"
                 )),
-                Keeper::StockWithoutFlashAttention => Some(format!(
+                Holder::StockWithoutFlashAttention => Some(format!(
                     "attending by matrix products, which need more scratch, {because}"
                 )),
                 _ => None,
             }));
-            match self.rehearse(cache, keeper) {
+            match self.rehearse(cache, holder) {
                 Ok(probe) => {
-                    return Ok(Plan {
-                        keeper,
+                    return Ok(ContextPlan {
+                        holder,
                         probe: Probe { notes, ..probe },
                     });
                 }
-                Err(Refusal::Obstacle(found)) => obstacle = Some(found),
+                Err(Rejection::Unsuitable(found)) => reason = Some(found),
                 Err(failure) => return Err(failure),
             }
         }
-        Err(Refusal::Obstacle(
-            obstacle.expect("a checked cache has a keeper"),
+        Err(Rejection::Unsuitable(
+            reason.expect("a checked cache has a holder"),
         ))
     }
 
-    fn rehearse(&self, cache: &KvCache, keeper: Keeper) -> Result<Probe, Refusal> {
+    fn rehearse(&self, cache: &KvCache, holder: Holder) -> Result<Probe, Rejection> {
         self.check_cancel()?;
         let _measuring = Measuring::start();
-        let (caches, context) = kv::create_native(self.model, cache, None, keeper, self.params)?;
+        let (caches, context) = kv::create_native(self.model, cache, None, holder, self.params)?;
         // SAFETY: the context is new, and `options` keeps the adapters alive.
         let inspected = unsafe {
             adapter::apply(self.model, context.as_ptr(), &self.options.adapters)?;
             let ours = (!caches.is_empty()).then_some(&caches);
             inspect(self.model, cache, ours, context.as_ptr())
         };
-        let (probe, stray) = inspected.map_err(|error| Refusal::new(&caches, error))?;
+        let (probe, stray) = inspected.map_err(|error| Rejection::new(&caches, error))?;
         if let Some((layer, device)) = stray {
-            return Err(Refusal::Obstacle(format!(
+            return Err(Rejection::Unsuitable(format!(
                 "{device} cannot run flash attention over {cache} in layer {layer}"
             )));
         }
@@ -159,7 +168,7 @@ impl Request<'_> {
         let mut layers = probe.layers.iter().enumerate();
         let dequantized = layers.find_map(|(number, layer)| Some((number, layer.reason.as_ref()?)));
         match (dequantized, cache.dequantize) {
-            (Some((layer, reason)), Dequantize::Never) => Err(Refusal::Obstacle(format!(
+            (Some((layer, reason)), Dequantize::Never) => Err(Rejection::Unsuitable(format!(
                 "{reason} in layer {layer}, and dequantizing is forbidden"
             ))),
             _ => Ok(probe),
@@ -167,10 +176,10 @@ impl Request<'_> {
     }
 
     /// The error for a cache that was refused. Whatever it offers instead has been tried.
-    pub fn explain(&self, cache: &KvCache, refusal: Refusal) -> Error {
-        let obstacle = match refusal {
-            Refusal::Obstacle(obstacle) => obstacle,
-            Refusal::Failure(error) => return error,
+    pub fn explain(&self, cache: &KvCache, rejection: Rejection) -> Error {
+        let reason = match rejection {
+            Rejection::Unsuitable(reason) => reason,
+            Rejection::Failure(error) => return error,
         };
         let works = |kind: &KvType| self.plan(&cache.plain(*kind)).is_ok();
         let mut others = ALTERNATIVES.into_iter().filter(works).map(|kind| {
@@ -189,7 +198,7 @@ impl Request<'_> {
             _ => String::new(),
         };
         Error::Unsupported(format!(
-            "this model cannot use this {cache} cache, because {obstacle}{advice}"
+            "this model cannot use this {cache} cache, because {reason}{advice}"
         ))
     }
 }

@@ -63,7 +63,7 @@ pub struct DeviceMemory {
     pub device: String,
     /// Weights, which contexts share.
     pub weight_bytes: usize,
-    /// The cache: packed rows, exact copies, conditioning and any recurrent state.
+    /// The cache: packed rows, the residual window, conditioning and any recurrent state.
     pub kv_bytes: usize,
     /// Intermediate results of the largest pass over a full cache. On Vulkan, also an estimate of
     /// what the backend and the driver keep.

@@ -2,10 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use llama::{Calibration, Cancel, Defer, Error, KvCache, KvType};
+use llama::{Calibration, Cancel, ContextOptions, Defer, Error, KvCache, KvType};
 use llama_testkit::{Kind, Synthetic};
 
-use crate::*;
+use crate::{
+    context, distance, every_cache, fresh_continuation, load, loss_limit, model, options, stock,
+    tokens,
+};
 
 /// Options that record each report of progress.
 fn watched(cache: KvCache) -> (ContextOptions, impl Fn() -> Vec<f32>) {

@@ -1,9 +1,12 @@
 //! The window and deferred keys, on every arrangement of caches.
 
-use llama::{Defer, KvCache, KvType};
+use llama::{Batch, Defer, KvCache, KvType};
 use llama_testkit::{Kind, Synthetic};
 
-use crate::*;
+use crate::{
+    assert_near, context, continuation, distance, every_cache, fresh_continuation, load, model,
+    one_layer, options, prefill, stock, tokens,
+};
 
 const ARRANGEMENTS: [Kind; 4] = [
     Kind::Llama,

@@ -4,10 +4,16 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use llama::{Calibration, Defer, Dequantize, Error, Message, Restored, Result, ToolCall};
+use llama::{
+    Calibration, Context, Defer, Dequantize, Error, KvCache, KvType, Message, Restored, Result,
+    ToolCall,
+};
 use llama_testkit::fuzz::{cases, mutate_json};
+use llama_testkit::{Kind, Synthetic};
 
-use crate::*;
+use crate::{
+    ROUNDING, assert_near, continuation, load, model, one_layer, options, prefill, stock, tokens,
+};
 
 /// A few times what the good data takes.
 const MEMORY_CAP: u64 = 256 << 10;
@@ -33,8 +39,12 @@ fn forge(stored: &[u8], rng: &mut Rng) -> Vec<u8> {
     match rng.u8(..8) {
         0 => damage(&mut header, rng),
         1..3 => {
-            let mut json = serde_json::from_slice(&header).unwrap();
-            mutate_json(&mut json, rng);
+            let mut json: serde_json::Value = serde_json::from_slice(&header).unwrap();
+            match json.get_mut("tokens").and_then(|held| held.as_array_mut()) {
+                // Blind mutations seldom leave a valid list of another length.
+                Some(held) if rng.u8(..16) == 0 => drop(held.pop()),
+                _ => mutate_json(&mut json, rng),
+            }
             header = json.to_string().into_bytes();
         }
         _ if payload.starts_with(b"LRS") => payload = forge(&payload, rng),

@@ -3,11 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
-use llama::{Calibration, Defer, KvCache, KvType, Restored};
+use llama::{Calibration, Defer, KvCache, KvType, ModelOptions, Restored, Token};
 use llama_testkit::{Kind, Synthetic};
 
 use crate::identity::proved;
-use crate::*;
+use crate::{
+    assert_near, context, continuation, every_cache, fresh_continuation, loss_limit, options,
+    prefill,
+};
 
 fn golden(name: &str, write: impl FnOnce(&Path)) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))

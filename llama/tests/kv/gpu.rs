@@ -3,10 +3,16 @@
 use std::ffi::{CStr, CString};
 use std::path::Path;
 
-use llama::{AttentionPath, Defer, Dequantize, Probe, Side};
+use llama::{
+    AttentionPath, Batch, Context, Defer, Dequantize, KvCache, KvType, Model, ModelOptions, Probe,
+    Side,
+};
 use llama_sys as sys;
+use llama_testkit::{Kind, Synthetic};
 
-use crate::*;
+use crate::{
+    ROUNDING, assert_near, context, continuation, distance, logits, options, prefill, stock, tokens,
+};
 
 /// Upstream's kernels on the two devices round differently.
 const BETWEEN_DEVICES: f64 = 0.03;

@@ -1,9 +1,12 @@
 //! Our kernels and caches give the logits of llama.cpp's.
 
-use llama::{Defer, Error, KvCache, KvType, Side};
+use llama::{ContextOptions, Defer, Error, KvCache, KvType, Model, Side};
 use llama_testkit::{Kind, Synthetic, TensorType};
 
-use crate::*;
+use crate::{
+    ROUNDING, assert_near, every_cache, fresh_continuation, load, logits, loss_limit, model,
+    one_layer, options, prefill, stock, tokens,
+};
 
 fn run(model: &Model, options: &ContextOptions) -> Vec<f32> {
     let (mut context, tokens) = (model.context(options).unwrap(), tokens(230, 1));

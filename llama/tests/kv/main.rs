@@ -11,6 +11,7 @@ mod logits;
 #[cfg(feature = "metal")]
 mod metal;
 mod operations;
+mod rope;
 mod state;
 
 use llama::{Batch, Context, ContextOptions, KvCache, KvType, Model, ModelOptions, Token};

@@ -1,9 +1,12 @@
 //! Truncating, copying, clearing and shifting leave what a fresh run would.
 
-use llama::{Defer, KvCache, KvType};
+use llama::{Batch, Defer, KvCache, KvType, Model};
 use llama_testkit::{Kind, Synthetic};
 
-use crate::*;
+use crate::{
+    ROUNDING, assert_near, context, continuation, distance, every_cache, fresh_continuation, load,
+    loss_limit, model, one_layer, options, prefill, stock, tokens,
+};
 
 #[test]
 fn truncated_and_cleared_tokens_leave_no_trace() {
@@ -79,7 +82,7 @@ fn shifted_distance(model: &Model, cache: &KvCache, shifts: usize) -> f64 {
 }
 
 #[test]
-fn shifted_keys_are_turned() {
+fn shifted_keys_are_rotated() {
     let model = one_layer();
     for cache in every_cache().flat_map(|cache| [cache.clone().defer(Defer::Off), cache]) {
         let distance = shifted_distance(&model, &cache, 1);

@@ -1,10 +1,13 @@
 //! Saving and restoring sequences.
 
-use llama::{Defer, Error, KvCache, KvType, Restored};
+use llama::{Context, Defer, Error, KvCache, KvType, Model, Restored};
 use llama_testkit::{Kind, Synthetic};
 
 use crate::fuzz::seal;
-use crate::*;
+use crate::{
+    ROUNDING, assert_near, context, continuation, every_cache, fresh_continuation, load, model,
+    one_layer, options, prefill, stock, tokens,
+};
 
 /// Saves sequence 1 after `edit`, and restores it as sequence 0 of another context.
 fn assert_round_trip(model: &Model, cache: &KvCache, edit: impl Fn(&mut Context)) {

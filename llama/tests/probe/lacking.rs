@@ -22,7 +22,7 @@ fn a_refusal_names_the_device_the_layer_the_reason_and_a_type_that_works() {
         ),
         (
             "NoConcat",
-            "cannot join the exact window",
+            "cannot join the residual window",
             "f16 works, as does q8_0",
         ),
         ("NoFlash", "cannot run flash attention", "f16 works"),

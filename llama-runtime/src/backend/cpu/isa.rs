@@ -22,10 +22,10 @@ pub fn isa() -> Result<Isa> {
             .find(|isa| name.eq_ignore_ascii_case(isa.to_string()))
             .ok_or_else(|| {
                 let names: Vec<_> = available.iter().map(Isa::to_string).collect();
-                format!(
+                crate::Error::Environment(format!(
                     "{ISA_VARIABLE} is {name:?}, but this CPU offers {}",
                     names.join(", ")
-                )
+                ))
             })
     };
     CHOSEN.get_or_init(choose).clone()

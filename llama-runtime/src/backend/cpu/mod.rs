@@ -6,4 +6,4 @@ mod nodes;
 pub mod weights;
 
 pub use isa::isa;
-pub(crate) use nodes::KERNELS;
+pub(super) use nodes::Cpu;

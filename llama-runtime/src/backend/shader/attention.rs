@@ -2,18 +2,18 @@
 
 use llama_kernels::Side;
 
-use super::dispatch::{Dispatch, Kernel, Plan, long_grid, row_place};
+use super::dispatch::{Dispatch, DispatchList, Kernel, long_grid, row_place};
 use super::matrices::Matrices;
-use super::sharing::{Sharing, reduction_bytes};
+use super::partition::{Partition, reduction_bytes};
 use super::task::{MATRIX_TOKENS, Partials, Segment, Task};
-use crate::Result;
 use crate::ops::Attend;
+use crate::{Result, unsupported};
 
-impl Plan<'_> {
+impl DispatchList<'_> {
     pub(super) fn attend(&mut self, node: &Attend) -> Result<()> {
         let task = Task::new(node);
         if self.node.bytes() < task.words * size_of::<u32>() {
-            return Err("the node has no room for scratch".into());
+            return Err(unsupported!("the node has no room for scratch"));
         }
         let partials = match Matrices::new(self.limits, &task) {
             Some(matrices) => self.attend_on_matrices(&matrices)?,
@@ -25,30 +25,35 @@ impl Plan<'_> {
 
     /// One dispatch for each segment, which reads its rows where they are stored.
     fn attend_in_place(&mut self, task: &Task) -> Result<Partials> {
-        let sharings: Vec<_> = (task.segments.iter())
-            .map(|segment| Sharing::new(self.limits, task, segment))
+        let partitions: Vec<_> = (task.segments.iter())
+            .map(|segment| Partition::new(self.limits, task, segment))
             .collect();
-        let work = || task.segments.iter().zip(&sharings);
-        let splits =
-            |(segment, sharing): (&Segment, &Sharing)| segment.tiles.div_ceil(sharing.split_tiles);
+        let work = || task.segments.iter().zip(&partitions);
+        let splits = |(segment, partition): (&Segment, &Partition)| {
+            segment.tiles.div_ceil(partition.split_tiles)
+        };
         let partials = Partials(work().map(splits).collect());
-        for (number, (segment, sharing)) in work().enumerate() {
+        for (number, (segment, partition)) in work().enumerate() {
             let [keys, values] = segment.stores.map(|store| Some(store.tensor));
             let (queries, mask) = (Some(task.node.queries), Some(segment.mask));
             self.add(Dispatch {
-                kernel: sharing.kernel,
+                kernel: partition.kernel,
                 format: segment.format,
-                threads: sharing.threads,
-                constants: &sharing.constants,
-                tensors: [keys, values, task.node.bases, queries, mask, None],
+                threads: partition.threads,
+                constants: &partition.constants,
+                tensors: [keys, values, task.node.conditioning, queries, mask, None],
                 arguments: &task.arguments(
                     segment,
                     Side::BOTH.map(|side| segment.place(side, 0)),
-                    [segment.tiles, sharing.split_tiles],
+                    [segment.tiles, partition.split_tiles],
                     task.place_of(&partials, number),
                 ),
-                grid: [task.stored_heads(), partials.0[number], sharing.row_groups],
-                shared_bytes: sharing.shared_bytes,
+                grid: [
+                    task.stored_heads(),
+                    partials.0[number],
+                    partition.row_groups,
+                ],
+                shared_bytes: partition.shared_bytes,
             })?;
         }
         Ok(partials)
@@ -73,7 +78,7 @@ impl Plan<'_> {
         let threads = wanted
             .min(self.limits.threads)
             .max((size / 4).next_power_of_two());
-        let [keys, values] = node.own_rows.map_or([None; 2], |rows| rows.map(Some));
+        let [keys, values] = node.current_kv.map_or([None; 2], |rows| rows.map(Some));
         self.add(Dispatch {
             kernel: Kernel::Merge,
             format,
@@ -82,7 +87,7 @@ impl Plan<'_> {
             tensors: [
                 keys,
                 values,
-                node.bases,
+                node.conditioning,
                 Some(node.queries),
                 node.sinks,
                 None,
@@ -96,7 +101,7 @@ impl Plan<'_> {
                     task.kv_heads,
                 ][..],
                 &[first_partial, partial_stride, partials, coded],
-                &[node.sinks.is_some(), node.own_rows.is_some()].map(usize::from),
+                &[node.sinks.is_some(), node.current_kv.is_some()].map(usize::from),
                 [Some(node.queries), keys, values]
                     .map(row_place)
                     .as_flattened(),

@@ -1,17 +1,15 @@
 //! Runs each of our nodes on a device and on the CPU, over the same random rows.
 
-use llama_kernels::{
-    ChannelStatistics, HIDDEN, KvType, Layout, Side, StoreShape, TILE, relative_distance,
-};
+use llama_kernels::{ChannelStatistics, HIDDEN, KvType, Side, StoreShape, TILE, relative_distance};
 use llama_sys as sys;
 
 use crate::ggml::{Device, Executor, Graph, Memory, Tensor};
 use crate::ops::{Attend, Expand, StoreTensor, Write};
-use crate::trial::random;
-use crate::{Error, Result};
+use crate::random::random;
+use crate::{Error, Result, backend, unsupported};
 
 /// Where a lone token's rows belong in the window.
-const OWN_SLOT: usize = 11;
+const CURRENT_SLOT: usize = 11;
 
 /// One shape of cache and batch.
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +30,8 @@ pub struct Comparison {
     pub tiles: usize,
     /// Whether attention runs, after the rows are written and expanded.
     pub attends: bool,
-    /// Whether there is a window, with fresh rows or a lone token's own.
-    pub copies: bool,
+    /// Whether there is a window, with `batch_kv` or `current_kv`.
+    pub window: bool,
     /// Whether keys are read from an f16 copy.
     pub prompt_keys: bool,
     /// Whether there are sinks, a cap on scores, and ALiBi.
@@ -58,7 +56,7 @@ impl Differences {
     pub fn faults(&self) -> [Option<Error>; 2] {
         let fault = |what, error: f32, limit| {
             let close = error <= limit;
-            (!close).then(|| format!("{what} differs from the CPU's by {:.1}%", 100.0 * error))
+            (!close).then(|| unsupported!("{what} differs from the CPU's by {:.1}%", 100.0 * error))
         };
         // Rounding flips a few codes, and the CPU attends in bytes.
         let rows = fault("writing", self.write, 0.04).or(fault("expansion", self.expand, 0.002));
@@ -77,7 +75,7 @@ impl Comparison {
         tokens: 1,
         tiles: 5,
         attends: true,
-        copies: true,
+        window: true,
         prompt_keys: false,
         extras: false,
         magnitude: 1.0,
@@ -96,19 +94,11 @@ impl Comparison {
     /// Runs the nodes whether or not the device claims to support them.
     ///
     /// # Safety
-    /// The device is registered, and no size is zero or large enough to overflow.
-    pub unsafe fn run(&self, device: sys::ggml_backend_dev_t) -> Result<Differences> {
-        // SAFETY: the caller's promise, and there is always a CPU.
-        let (cpu, gpu) = unsafe {
-            (
-                Rig::new(
-                    self,
-                    sys::ggml_backend_dev_by_type(sys::GGML_BACKEND_DEVICE_TYPE_CPU),
-                )?,
-                Rig::new(self, device)?,
-            )
-        };
-        let (own_copies, found_copies) = (cpu.exact_stores()?, gpu.exact_stores()?);
+    /// No size is zero or large enough to overflow.
+    pub unsafe fn run(&self, device: Device) -> Result<Differences> {
+        // SAFETY: the caller's promise.
+        let (cpu, gpu) = unsafe { (Rig::new(self, Device::cpu())?, Rig::new(self, device)?) };
+        let (own_exact, found_exact) = (cpu.exact_stores()?, gpu.exact_stores()?);
         let (own, found) = (cpu.read()?, gpu.read()?);
         for (from, to) in gpu.stores.iter().zip(&cpu.stores) {
             to.write(0, &contents::<u32>(*from)?)?;
@@ -123,7 +113,7 @@ impl Comparison {
         };
         Ok(Differences {
             // Attention would magnify one flipped code in a row that it happens to favour.
-            write: apart(&expected[..2], &own[..2]) + apart(&found_copies, &own_copies),
+            write: apart(&expected[..2], &own[..2]) + apart(&found_exact, &own_exact),
             expand: apart(&found[..2], &expected[..2]),
             attend: apart(&found[2..], &expected[2..]),
         })
@@ -147,24 +137,24 @@ struct Rig {
     reads: Graph,
     /// Listed keys as f32, the first values as f16, and any attention.
     outputs: Vec<Tensor>,
-    backend: Executor,
+    executor: Executor,
     _memory: Memory,
 }
 
 /// Describes tensors, and keeps their contents until they are allocated.
-struct Inputs<'a> {
-    memory: &'a Memory,
+struct Inputs {
+    graph: Graph,
     contents: Vec<(Tensor, Vec<u8>)>,
 }
 
-impl Inputs<'_> {
+impl Inputs {
     fn add<T: bytemuck::Pod>(
         &mut self,
         element: sys::ggml_type,
         size: [usize; 4],
         items: Vec<T>,
     ) -> Tensor {
-        let tensor = self.memory.tensor(element, size);
+        let tensor = self.graph.tensor(element, size);
         self.contents
             .push((tensor, bytemuck::cast_slice(&items).to_vec()));
         tensor
@@ -179,9 +169,8 @@ impl Inputs<'_> {
             .add(sys::GGML_TYPE_F32, [width, tokens, 1, 1], floats)
             .as_ptr();
         // SAFETY: the view lies inside the tensor.
-        self.memory
-            .graph(std::ptr::null_mut())
-            .make(|context| unsafe {
+        unsafe {
+            self.graph.make(|context| {
                 sys::ggml_view_3d(
                     context,
                     whole,
@@ -193,6 +182,7 @@ impl Inputs<'_> {
                     12,
                 )
             })
+        }
     }
 
     fn cells(&mut self, cells: impl Iterator<Item = i64>) -> Tensor {
@@ -224,7 +214,7 @@ impl Inputs<'_> {
     }
 
     /// Means shrink with small rows, which would otherwise all be stored as minus the mean.
-    fn bases(&mut self, shape: &StoreShape, magnitude: f32) -> Tensor {
+    fn conditioning(&mut self, shape: &StoreShape, magnitude: f32) -> Tensor {
         let numbers = random(3 * (shape.heads + llama_kernels::MAX_HEAD_SIZE), 99);
         let statistics = numbers
             .as_chunks()
@@ -236,11 +226,12 @@ impl Inputs<'_> {
                 weight: (0.3 * weight).exp(),
             });
         let statistics: Vec<_> = statistics.collect();
-        let floats =
-            shape.fit_bases(|side, head| Some(&statistics[head..][..shape.layout(side).head_size]));
+        let floats = shape.fit_conditioning(|side, head| {
+            Some(&statistics[head..][..shape.layout(side).head_size])
+        });
         self.add(
             sys::GGML_TYPE_F32,
-            [shape.basis_floats(), shape.heads, 1, 1],
+            [shape.conditioning_floats(), shape.heads, 1, 1],
             floats,
         )
     }
@@ -249,26 +240,20 @@ impl Inputs<'_> {
 impl Rig {
     /// # Safety
     /// As for [`Comparison::run`].
-    unsafe fn new(test: &Comparison, device: sys::ggml_backend_dev_t) -> Result<Self> {
-        let [keys, values] = Side::BOTH
-            .map(|side| Layout::of(test.types[side as usize], side, test.sizes[side as usize]));
-        let (keys, values) = keys
-            .zip(values)
-            .ok_or("the types cannot hold these heads")?;
-        let shape = StoreShape {
-            keys,
-            values: Some(values),
-            heads: test.kv_heads,
-            tiles: test.tiles,
-        };
+    unsafe fn new(test: &Comparison, device: Device) -> Result<Self> {
+        let shape = StoreShape::new(test.types, test.sizes, test.kv_heads, test.tiles * TILE)
+            .ok_or_else(|| unsupported!("the types cannot hold these heads"))?;
+        let keys = shape.keys;
         let (streams, cells, heads) = (test.streams, shape.cells(), test.kv_heads * test.group);
         let mut memory = Memory::new(device, 256);
-        let [writes, reads] = [(); 2].map(|()| memory.small_graph());
+        // SAFETY: the memory has room to spare, and the result keeps it.
+        let graph = unsafe { memory.graph() };
+        let (writes, reads) = (graph.sibling(), graph.sibling());
         let mut inputs = Inputs {
-            memory: &memory,
+            graph,
             contents: Vec::new(),
         };
-        let bases = Some(inputs.bases(&shape, test.magnitude));
+        let conditioning = Some(inputs.conditioning(&shape, test.magnitude));
 
         // Writes `each` rows to each stream, backwards and skipping one. A new store gets them all.
         let mut stores = Vec::new();
@@ -285,13 +270,13 @@ impl Rig {
             let cells = inputs.cells(
                 (0..streams * each).map(|row| if row == 5 && !new { -1 } else { cell(row) }),
             );
-            let store = (!new).then(|| memory.store(shape, streams + 1).tensor);
+            let store = (!new).then(|| StoreTensor::new(graph, shape, streams + 1).tensor);
             let write = Write {
                 shape,
                 store,
                 rows,
                 cells,
-                bases,
+                conditioning,
                 after: None,
             };
             let node = writes.schedule(write.build(writes, streams));
@@ -304,10 +289,10 @@ impl Rig {
         let cache = filled(&mut inputs, shape, cells, false);
         let exact = |cells| shape.exact().with_cells(cells);
         let window = test
-            .copies
+            .window
             .then(|| filled(&mut inputs, exact(TILE), TILE, false));
-        let lone = test.copies && test.tokens == 1;
-        let fresh = (test.copies && !lone).then(|| filled(&mut inputs, exact(TILE), 9, true));
+        let lone = test.window && test.tokens == 1;
+        let batch_kv = (test.window && !lone).then(|| filled(&mut inputs, exact(TILE), 9, true));
         let mut attend = Attend {
             queries: inputs.rows(
                 [keys.head_size, heads, streams * test.tokens],
@@ -315,7 +300,7 @@ impl Rig {
             ),
             cache,
             mask: inputs.mask(test, cells, cells - 7, None),
-            bases,
+            conditioning,
             sinks: test.extras.then(|| {
                 inputs.add(
                     sys::GGML_TYPE_F32,
@@ -324,10 +309,10 @@ impl Rig {
                 )
             }),
             window,
-            fresh,
-            own_rows: None,
-            copies_mask: test.copies.then(|| match lone {
-                true => inputs.mask(test, TILE, TILE, Some(OWN_SLOT)),
+            batch_kv,
+            current_kv: None,
+            window_mask: test.window.then(|| match lone {
+                true => inputs.mask(test, TILE, TILE, Some(CURRENT_SLOT)),
                 false => inputs.mask(test, 2 * TILE, TILE + 9, None),
             }),
             prompt_keys: test
@@ -342,28 +327,28 @@ impl Rig {
             let rows = test
                 .sizes
                 .map(|size| inputs.rows([size, test.kv_heads, streams], test.magnitude));
-            let cells = inputs.cells((1..=streams).map(|stream| (stream * TILE + OWN_SLOT) as i64));
-            // SAFETY: the caller's promise.
-            if unsafe { Device::new(device) }.is_cpu() {
+            let cells =
+                inputs.cells((1..=streams).map(|stream| (stream * TILE + CURRENT_SLOT) as i64));
+            if !backend::of(device).takes_current_kv() {
                 let (shape, store) = (window.shape, Some(window.tensor));
                 let write = Write {
                     shape,
                     store,
                     rows: rows.map(Some),
                     cells,
-                    bases: None,
+                    conditioning: None,
                     after: None,
                 };
                 reads.schedule(write.build(reads, streams));
             } else {
-                attend.own_rows = Some(rows);
+                attend.current_kv = Some(rows);
             }
         }
         let expand = Expand {
             store: cache,
             side: Side::Values,
             cells: None,
-            bases,
+            conditioning,
             first_stream: 1,
         };
         let listed = Some(
@@ -381,7 +366,10 @@ impl Rig {
         .map(|node| reads.schedule(node))
         .to_vec();
         if test.attends {
-            outputs.push(attend.output(reads, reads.schedule(attend.build(reads))));
+            outputs.push(attend.output(
+                reads,
+                reads.schedule(backend::of(device).attend(reads, &attend)),
+            ));
         }
 
         let contents = inputs.contents;
@@ -391,23 +379,23 @@ impl Rig {
             .try_for_each(|(tensor, bytes)| tensor.write(0, bytes))?;
         // Whatever a kernel should write and does not is then a NaN.
         let nodes = outputs.iter().map(|output| output.viewed());
-        for tensor in nodes.chain(fresh.map(|fresh| fresh.tensor)) {
+        for tensor in nodes.chain(batch_kv.map(|batch_kv| batch_kv.tensor)) {
             tensor.write(0, &vec![u8::MAX; tensor.bytes()])?;
         }
-        // SAFETY: the caller's promise.
-        let backend = unsafe { Executor::new(device, 1) }?;
-        backend.run(writes)?;
+        // SAFETY: one thread is enough.
+        let executor = unsafe { Executor::new(device, 1) }?;
+        executor.run(writes)?;
         Ok(Self {
             stores,
             reads,
             outputs,
-            backend,
+            executor,
             _memory: memory,
         })
     }
 
     fn read(&self) -> Result<Vec<Vec<f32>>> {
-        self.backend.run(self.reads)?;
+        self.executor.run(self.reads)?;
         let floats = |&tensor: &Tensor| match tensor.raw().type_ {
             sys::GGML_TYPE_F32 => contents(tensor),
             _ => halves(tensor),

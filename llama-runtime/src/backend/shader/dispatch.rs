@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use llama_kernels::ShaderFormat;
 use llama_sys as sys;
 
-use crate::Result;
 use crate::ggml::Tensor;
+use crate::{Result, unsupported};
 
 /// Passes each kernel and the stem of its file to a macro.
 macro_rules! with_kernels {
@@ -22,7 +22,7 @@ macro_rules! with_kernels {
             Prepare "prepare"
             Summarize "summarize"
             Unpack "unpack"
-            TurnCopies "turn_copies"
+            UnpackWindow "unpack_window"
             AttendMatrix "attend_matrix"
             Merge "merge"
         }
@@ -59,7 +59,7 @@ const LONGEST_AXIS: usize = 65535;
 const BINDING_ALIGNMENT: usize = 256;
 
 /// The dispatches of one node.
-pub(super) struct Plan<'a> {
+pub(super) struct DispatchList<'a> {
     pub limits: &'a sys::lrs_gpu_limits,
     pub node: Tensor,
     pub dispatches: Vec<sys::lrs_gpu_dispatch>,
@@ -80,7 +80,7 @@ pub(super) struct Dispatch<'a> {
     pub shared_bytes: usize,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> DispatchList<'a> {
     pub fn new(limits: &'a sys::lrs_gpu_limits, node: Tensor) -> Self {
         Self {
             limits,
@@ -121,7 +121,7 @@ impl<'a> Plan<'a> {
             (longest, LONGEST_AXIS, "workgroups"),
         ] {
             if needed > offered {
-                return Err(format!(
+                return Err(unsupported!(
                     "the kernel needs {needed} {unit}, and the device offers {offered}"
                 ));
             }

@@ -1,10 +1,14 @@
 //! Places the tables of `lookup.glsl` in shared memory.
 
-use llama_kernels::{Code, ShaderFormat, Side};
+use llama_kernels::{BitFields, Code, ShaderFormat, Side};
 
-const PARTS: usize = 4;
-/// Set for the first part that has a table.
-const FILLS: usize = 1 << 17;
+const PARTS: usize = ShaderFormat::PARTS;
+/// A part's table: its first entry, whether an entry has two levels, whether this part fills it,
+/// and the bits of a level's number.
+pub(super) const LOOKUP: BitFields<4> = BitFields(
+    "LOOKUP",
+    [("FIRST", 16), ("PAIRS", 1), ("FILLS", 1), ("BITS", 4)],
+);
 
 /// The number of entries, then a word for each part of each side.
 pub(super) type Lookups = [usize; 1 + 2 * PARTS];
@@ -20,14 +24,14 @@ pub(super) fn lookups(format: &ShaderFormat, paired: &[usize]) -> Lookups {
         for (slot, part) in (side as usize * PARTS..).zip(parts) {
             let code = part.code;
             words[1 + slot] = if code.is_byte() {
-                code.bits << 18
+                LOOKUP.pack([0, 0, 0, code.bits])
             } else if let Some(twin) = placed.iter().position(|&other| other == Some(code)) {
-                words[1 + twin] & !FILLS
+                words[1 + twin] & !LOOKUP.pack([0, 0, 1, 0])
             } else {
                 let (first, bits) = (entries, code.levels().len().ilog2() as usize);
                 let pairs = usize::from(paired.contains(&bits));
                 entries += 1 << (bits << pairs);
-                first | pairs << 16 | FILLS | bits << 18
+                LOOKUP.pack([first, pairs, 1, bits])
             };
             placed[slot] = Some(code);
         }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use llama_kernels::{KvType, Layout, ShaderFormat, Side, TILE};
 use llama_sys as sys;
 
-use super::dispatch::{Dispatch, Kernel, Plan};
+use super::dispatch::{Dispatch, DispatchList, Kernel};
 use super::lookup::lookups;
-use super::sharing::{SHORT_CODES, cores, reduction_bytes};
+use super::partition::{SHORT_CODES, cores, reduction_bytes};
 use super::task::{Batch, MATRIX_TOKENS, Partials, RUN, SMALLEST_MATRIX, Segment, Task, TilePlace};
 use crate::Result;
 
@@ -19,7 +19,7 @@ const SUBGROUPS: usize = 8;
 /// Each split costs every row a partial.
 const FEWEST_TILES: usize = 8;
 /// Of a workgroup that rotates four rows.
-const TURNING_THREADS: usize = 64;
+const ROTATION_THREADS: usize = 64;
 
 /// How `attend_matrix.comp` shares a task out.
 pub(super) struct Matrices<'a> {
@@ -117,7 +117,7 @@ impl<'a> Matrices<'a> {
     }
 }
 
-impl Plan<'_> {
+impl DispatchList<'_> {
     pub(super) fn attend_on_matrices(&mut self, matrices: &Matrices) -> Result<Partials> {
         let (tiles, in_cache) = (matrices.batch.tiles, matrices.cache.tiles);
         self.prepare(matrices)?;
@@ -128,7 +128,7 @@ impl Plan<'_> {
                 self.unpack(matrices, first..border)?;
             }
             if border < end {
-                self.turn_copies(matrices, border - in_cache..end - in_cache, border - first)?;
+                self.unpack_window(matrices, border - in_cache..end - in_cache, border - first)?;
             }
             self.wait();
             self.attend_to_chunk(matrices, first..end)?;
@@ -137,7 +137,7 @@ impl Plan<'_> {
         Ok(matrices.partials())
     }
 
-    /// Turns the queries, and summarizes the mask.
+    /// Rotates the queries, and summarizes the mask.
     fn prepare(&mut self, matrices: &Matrices) -> Result<()> {
         let Matrices {
             task,
@@ -150,19 +150,26 @@ impl Plan<'_> {
         self.add(Dispatch {
             kernel: Kernel::Prepare,
             format: cache.format,
-            threads: TURNING_THREADS,
+            threads: ROTATION_THREADS,
             constants: &[],
-            tensors: [None, None, node.bases, Some(node.queries), None, None],
+            tensors: [
+                None,
+                None,
+                node.conditioning,
+                Some(node.queries),
+                None,
+                None,
+            ],
             arguments,
             grid: [task.heads, task.padded_tokens / 4, task.streams],
-            shared_bytes: 16 * cache.format.width(Side::Keys) + reduction_bytes(TURNING_THREADS),
+            shared_bytes: 16 * cache.format.width(Side::Keys) + reduction_bytes(ROTATION_THREADS),
         })?;
         self.add(Dispatch {
             kernel: Kernel::Summarize,
             format: matrices.plain_format(),
             threads: RUN * TILE / 8,
             constants: &[block_tokens],
-            tensors: [None, None, None, node.copies_mask, Some(node.mask), None],
+            tensors: [None, None, None, node.window_mask, Some(node.mask), None],
             arguments,
             grid: [
                 batch.tiles.div_ceil(RUN),
@@ -191,28 +198,28 @@ impl Plan<'_> {
     }
 
     /// `tiles` count from the window's first, and follow `skipped` of the cache's in their chunk.
-    fn turn_copies(
+    fn unpack_window(
         &mut self,
         matrices: &Matrices,
         tiles: Range<usize>,
         skipped: usize,
     ) -> Result<()> {
         let (task, format) = (matrices.task, matrices.cache.format);
-        // With no fresh rows, the second is not read.
-        let [window, fresh] = [1, task.segments.len() - 1].map(|number| &task.segments[number]);
+        // Without `batch_kv`, the second is not read.
+        let [window, batch_kv] = [1, task.segments.len() - 1].map(|number| &task.segments[number]);
         let places = [
             matrices.unpacked(skipped),
             window.place(Side::Keys, tiles.start),
-            fresh.place(Side::Keys, tiles.start.saturating_sub(window.tiles)),
+            batch_kv.place(Side::Keys, tiles.start.saturating_sub(window.tiles)),
         ];
         let sizes = [task.kv_heads, window.tiles.saturating_sub(tiles.start)];
-        let [window, fresh] = [window, fresh].map(|copies| Some(copies.stores[0].tensor));
+        let [window, batch_kv] = [window, batch_kv].map(|exact| Some(exact.stores[0].tensor));
         self.add(Dispatch {
-            kernel: Kernel::TurnCopies,
+            kernel: Kernel::UnpackWindow,
             format,
-            threads: TURNING_THREADS,
+            threads: ROTATION_THREADS,
             constants: &matrices.constants(&[]),
-            tensors: [window, fresh, task.node.bases, None, None, None],
+            tensors: [window, batch_kv, task.node.conditioning, None, None, None],
             arguments: &[places.as_flattened(), &sizes].concat(),
             grid: [task.stored_heads(), tiles.len(), 2 * TILE / 4],
             shared_bytes: 16 * format.widest(),
@@ -237,7 +244,7 @@ impl Plan<'_> {
                 None,
                 None,
                 None,
-                task.node.copies_mask,
+                task.node.window_mask,
                 Some(task.node.mask),
                 None,
             ],

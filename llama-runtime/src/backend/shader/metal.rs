@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 
 use llama_sys as sys;
 
-use super::PLANNER;
-use crate::Error;
-use crate::ggml::{Tensor, checked};
-use crate::ops::Node;
+use super::Shaders;
+use super::support::{PLANNER, attention};
+use crate::Result;
+use crate::ggml::checked;
 
 /// From this many tokens on, llama.cpp expands its own quantized caches for its matrix kernels.
 const PREFILL_TOKENS: usize = 32;
@@ -18,12 +18,17 @@ static KERNELS: sys::lrs_metal_kernels = sys::lrs_metal_kernels {
     is_prefill: Some(is_prefill),
 };
 
-/// Registers the backend's devices, once. Says why there are none, or nothing.
-pub(crate) fn why_unavailable() -> String {
-    static OUTCOME: OnceLock<Option<Error>> = OnceLock::new();
+pub(crate) static METAL: Shaders = Shaders {
+    name: "MTL",
+    register,
+    reserved_bytes: |_| 0,
+};
+
+fn register() -> Result<()> {
+    static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
     // SAFETY: this runs once, and both arguments last for ever.
-    let register = || checked(unsafe { sys::lrs_metal_register(&PLANNER, &KERNELS) }).err();
-    OUTCOME.get_or_init(register).clone().unwrap_or_default()
+    let register = || checked(unsafe { sys::lrs_metal_register(&PLANNER, &KERNELS) });
+    OUTCOME.get_or_init(register).clone()
 }
 
 unsafe extern "C" fn source(name: *const c_char) -> sys::lrs_text {
@@ -47,6 +52,5 @@ unsafe extern "C" fn source(name: *const c_char) -> sys::lrs_text {
 
 unsafe extern "C" fn is_prefill(node: *const sys::ggml_tensor) -> bool {
     // SAFETY: the backend passes a live node.
-    let ours = unsafe { Tensor::new(node) }.and_then(Node::of);
-    matches!(ours, Some(Node::Attend(attend)) if attend.mask.size()[1] >= PREFILL_TOKENS)
+    unsafe { attention(node) }.is_some_and(|attend| attend.mask.size()[1] >= PREFILL_TOKENS)
 }

@@ -3,52 +3,68 @@
 //! The kernels are in `llama-sys/shaders/`, and take every format from [`llama_kernels::ShaderFormat`]. Here
 //! a node becomes a few dispatches of them, as `lrs-gpu.h` describes, whatever the backend.
 
+#![cfg_attr(not(any(metal, feature = "vulkan")), allow(dead_code))]
+
 mod attention;
 mod compare;
+#[cfg(test)]
+mod constants;
 mod dispatch;
 mod lookup;
 mod matrices;
 #[cfg(metal)]
 mod metal;
+mod partition;
+#[cfg(feature = "vulkan")]
 mod reserve;
 mod rows;
-mod sharing;
 mod support;
 mod task;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 
 pub use compare::{Comparison, Differences};
-pub use dispatch::Kernel;
-pub use reserve::reserved_bytes;
-pub use support::{PLANNER, obstacle, runs_on};
-pub use task::scratch_words;
+#[cfg(metal)]
+pub(super) use metal::METAL;
+#[cfg(feature = "vulkan")]
+pub(super) use vulkan::VULKAN;
 
-/// A GPU backend that is compiled in.
-pub struct GpuBackend {
-    /// The name that it registers under.
-    pub name: &'static str,
-    /// Registers its devices, once, and says why it has none.
-    pub why_unavailable: fn() -> String,
+use super::Backend;
+use crate::Result;
+use crate::ggml::{Device, Tensor};
+use crate::ops::Attend;
+
+/// One of ggml's backends that records our dispatches.
+pub(super) struct Shaders {
+    name: &'static str,
+    register: fn() -> Result<()>,
+    reserved_bytes: fn(&mut dyn Iterator<Item = Tensor>) -> usize,
 }
 
-/// The GPU backends of this build.
-pub const GPU_BACKENDS: &[GpuBackend] = &[
-    #[cfg(metal)]
-    GpuBackend {
-        name: "MTL",
-        why_unavailable: metal::why_unavailable,
-    },
-    #[cfg(feature = "vulkan")]
-    GpuBackend {
-        name: "Vulkan",
-        why_unavailable: vulkan::why_unavailable,
-    },
-];
+impl Backend for Shaders {
+    fn name(&self) -> &'static str {
+        self.name
+    }
 
-/// Adds the devices of each compiled GPU backend to ggml's, once.
-pub fn register() {
-    for backend in GPU_BACKENDS {
-        (backend.why_unavailable)();
+    fn register(&self) -> Result<()> {
+        (self.register)()
+    }
+
+    fn fallback_reason(&self, device: Device, node: Tensor) -> Option<String> {
+        let ours = support::check(device, node).err();
+        ours.map(|reason| reason.to_string())
+            .or_else(|| device.refusal(node))
+    }
+
+    fn scratch_words(&self, attend: &Attend) -> usize {
+        task::scratch_words(attend)
+    }
+
+    fn takes_current_kv(&self) -> bool {
+        true
+    }
+
+    fn reserved_bytes(&self, nodes: &mut dyn Iterator<Item = Tensor>) -> usize {
+        (self.reserved_bytes)(nodes)
     }
 }

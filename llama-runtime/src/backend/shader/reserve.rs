@@ -2,7 +2,7 @@
 
 use llama_sys as sys;
 
-use crate::ggml::{Device, Tensor};
+use crate::ggml::Tensor;
 
 /// Pipelines, command buffers, and partial products, which grow only with the device's cores.
 /// Nothing tells their size beforehand.
@@ -41,11 +41,8 @@ fn converted_bytes(node: Tensor) -> Option<[usize; 2]> {
     }
 }
 
-/// An upper estimate for a device that runs these nodes; 0 for other backends.
-pub fn reserved_bytes(device: Device, nodes: impl Iterator<Item = Tensor>) -> usize {
-    if device.backend() != "Vulkan" {
-        return 0;
-    }
+/// An upper estimate for a device that runs these nodes.
+pub(super) fn reserved_bytes(nodes: &mut dyn Iterator<Item = Tensor>) -> usize {
     let larger = |[a, b]: [usize; 2], [c, d]: [usize; 2]| [a.max(c), b.max(d)];
     let buffers = nodes.filter_map(converted_bytes).reduce(larger);
     buffers.map_or(0, |[matrices, inputs]| ALLOWANCE + matrices + inputs)

@@ -3,7 +3,7 @@
 use llama_kernels::{SLAB, ShaderFormat, Side};
 use llama_sys as sys;
 
-use super::dispatch::{Dispatch, Kernel, Plan, long_grid, row_place};
+use super::dispatch::{Dispatch, DispatchList, Kernel, long_grid, row_place};
 use crate::Result;
 use crate::ops::{Expand, Write};
 
@@ -24,7 +24,7 @@ fn trellis_width(format: &ShaderFormat) -> usize {
         .unwrap_or(0)
 }
 
-impl Plan<'_> {
+impl DispatchList<'_> {
     pub(super) fn write(&mut self, node: &Write) -> Result<()> {
         let (shape, store) = (node.shape, Some(self.node));
         let format = ShaderFormat::of(shape.keys, shape.values);
@@ -68,7 +68,7 @@ impl Plan<'_> {
             tensors: [
                 node.rows[0],
                 node.rows[1],
-                node.bases,
+                node.conditioning,
                 Some(node.cells),
                 store,
                 store,
@@ -109,7 +109,7 @@ impl Plan<'_> {
                 node.side as usize,
                 usize::from(self.node.raw().type_ == sys::GGML_TYPE_F16),
             ],
-            tensors: [store, store, node.bases, node.cells, output, output],
+            tensors: [store, store, node.conditioning, node.cells, output, output],
             arguments: &[
                 rows,
                 heads,

@@ -8,67 +8,58 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use llama_sys as sys;
 
 use super::compare::Comparison;
-use super::dispatch::Plan;
-use crate::ggml::Tensor;
-use crate::ops::Node;
-use crate::{Error, Result};
+use super::dispatch::DispatchList;
+use crate::ggml::{Device, Tensor};
+use crate::ops::{Attend, Node};
+use crate::{Error, Result, catch, unsupported};
 
 /// What a backend needs from Rust to run our nodes.
-pub static PLANNER: sys::lrs_gpu_planner = sys::lrs_gpu_planner {
+pub(super) static PLANNER: sys::lrs_gpu_planner = sys::lrs_gpu_planner {
     supports: Some(supports),
     plan: Some(fill_plan),
+    flops: Some(flops),
 };
 
-/// A device that has been asked about one of our nodes.
-struct Device {
+/// What is known of a device that has been asked about one of our nodes.
+struct Capabilities {
     limits: sys::lrs_gpu_limits,
     /// Why the kernels for rows were withdrawn, and why those for attention were.
     faults: OnceLock<[Option<Error>; 2]>,
 }
 
 /// By the address of ggml's handle, which lasts for ever.
-static DEVICES: Mutex<BTreeMap<usize, &Device>> = Mutex::new(BTreeMap::new());
+static DEVICES: Mutex<BTreeMap<usize, &Capabilities>> = Mutex::new(BTreeMap::new());
 
 /// No specification says how matrices lie among threads. Where a driver differs, other kernels serve.
 static FRAGMENTS_AS_EXPECTED: AtomicBool = AtomicBool::new(true);
 
-/// Whether a device that has been asked about one of our nodes runs them with these kernels.
-pub fn runs_on(device: crate::ggml::Device) -> bool {
-    let devices = DEVICES.lock().unwrap_or_else(PoisonError::into_inner);
-    devices.contains_key(&device.as_ptr().addr())
-}
-
-/// Why `ggml_backend_dev_supports_op` refused one of our nodes. `None` if it did not, or if the
-/// device's backend has none of our kernels.
-///
-/// # Safety
-/// The device is registered.
-pub unsafe fn obstacle(device: sys::ggml_backend_dev_t, node: Tensor) -> Option<Error> {
-    let devices = DEVICES.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = *devices.get(&device.addr())?;
-    drop(devices);
-    let ours = Node::of(node)?;
-    let faults = known.faults.get_or_init(|| {
-        // SAFETY: the caller's promise.
-        let test = || unsafe { self_test(device) };
-        let faults = test();
-        let again = faults[1].is_some()
-            && known.limits.fragments
-            && FRAGMENTS_AS_EXPECTED.swap(false, Relaxed);
-        if again { test() } else { faults }
-    });
-    let fault = faults[usize::from(matches!(ours, Node::Attend(_)))].clone();
-    fault.or_else(|| plan(&known.limits, node, &ours).err())
+/// Fails if the node is ours, and a device that has been asked about it cannot run it.
+pub(super) fn check(device: Device, node: Tensor) -> Result<()> {
+    catch(|| {
+        let devices = DEVICES.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((&known, ours)) = devices.get(&device.as_ptr().addr()).zip(Node::of(node)) else {
+            return Ok(());
+        };
+        drop(devices);
+        let faults = known.faults.get_or_init(|| {
+            let faults = self_test(device);
+            let again = faults[1].is_some()
+                && known.limits.fragments
+                && FRAGMENTS_AS_EXPECTED.swap(false, Relaxed);
+            if again { self_test(device) } else { faults }
+        });
+        match &faults[usize::from(matches!(ours, Node::Attend(_)))] {
+            Some(fault) => Err(fault.clone()),
+            None => plan(&known.limits, node).map(drop),
+        }
+    })
 }
 
 /// Drivers compile our kernels, and some compile them wrongly.
-///
-/// # Safety
-/// The device is registered.
-unsafe fn self_test(device: sys::ggml_backend_dev_t) -> [Option<Error>; 2] {
+fn self_test(device: Device) -> [Option<Error>; 2] {
     let mut faults = [None, None];
     for comparison in Comparison::SELF_TEST {
-        // SAFETY: the caller's promise.
+        // SAFETY: the sizes are small.
         let run = |attends| unsafe {
             Comparison {
                 attends,
@@ -87,29 +78,41 @@ unsafe fn self_test(device: sys::ggml_backend_dev_t) -> [Option<Error>; 2] {
         for (fault, found) in faults.iter_mut().zip(found) {
             *fault = fault
                 .take()
-                .or(found.map(|found| format!("its kernels failed their self-test: {found}")));
+                .or(found.map(|found| unsupported!("its kernels failed their self-test: {found}")));
         }
     }
     faults
 }
 
-fn plan(
-    limits: &sys::lrs_gpu_limits,
-    node: Tensor,
-    ours: &Node,
-) -> Result<Vec<sys::lrs_gpu_dispatch>> {
+fn plan(limits: &sys::lrs_gpu_limits, node: Tensor) -> Result<Vec<sys::lrs_gpu_dispatch>> {
     let fragments = limits.fragments && FRAGMENTS_AS_EXPECTED.load(Relaxed);
     let limits = &sys::lrs_gpu_limits {
         fragments,
         ..*limits
     };
-    let mut plan = Plan::new(limits, node);
-    match ours {
-        Node::Write(write) => plan.write(write),
-        Node::Attend(attend) => plan.attend(attend),
-        Node::Expand(expand) => plan.expand(expand),
+    let mut list = DispatchList::new(limits, node);
+    match Node::of(node) {
+        Some(Node::Write(write)) => list.write(&write),
+        Some(Node::Attend(attend)) => list.attend(&attend),
+        Some(Node::Expand(expand)) => list.expand(&expand),
+        Some(Node::Shift(_)) | None => Err(unsupported!("it has no kernel for that")),
     }?;
-    Ok(plan.dispatches)
+    Ok(list.dispatches)
+}
+
+/// # Safety
+/// The node is alive.
+pub(super) unsafe fn attention(node: *const sys::ggml_tensor) -> Option<Attend> {
+    // SAFETY: the caller's promise.
+    match catch(|| Ok(unsafe { Tensor::new(node) }.and_then(Node::of))) {
+        Ok(Some(Node::Attend(attend))) => Some(attend),
+        _ => None,
+    }
+}
+
+unsafe extern "C" fn flops(node: *const sys::ggml_tensor) -> u64 {
+    // SAFETY: the backend passes a live node.
+    unsafe { attention(node) }.map_or(0, |attend| attend.flops())
 }
 
 unsafe extern "C" fn supports(
@@ -119,11 +122,11 @@ unsafe extern "C" fn supports(
 ) -> bool {
     // SAFETY: the backend passes its limits and a live node.
     let (limits, node) = unsafe { (*limits, Tensor::new(node)) };
-    let Some(node) = node.filter(|&node| Node::of(node).is_some()) else {
+    let Some(node) = node.filter(|&node| catch(|| Ok(Node::of(node).is_some())) == Ok(true)) else {
         return false;
     };
     let new = || {
-        &*Box::leak(Box::new(Device {
+        &*Box::leak(Box::new(Capabilities {
             limits,
             faults: OnceLock::new(),
         }))
@@ -134,7 +137,7 @@ unsafe extern "C" fn supports(
         .entry(device.addr())
         .or_insert_with(new);
     // SAFETY: the backend passes one of its devices.
-    unsafe { obstacle(device, node) }.is_none()
+    check(unsafe { Device::new(device) }, node).is_ok()
 }
 
 unsafe extern "C" fn fill_plan(
@@ -148,7 +151,7 @@ unsafe extern "C" fn fill_plan(
     // SAFETY: the backend passes its limits and a live node.
     let (limits, node) = unsafe { (&*limits, Tensor::new(node)) };
     let dispatches = node
-        .and_then(|node| plan(limits, node, &Node::of(node)?).ok())
+        .and_then(|node| catch(|| plan(limits, node)).ok())
         .unwrap_or_default();
     let count = dispatches.len();
     // SAFETY: the backend passes a place for the pointer.

@@ -14,7 +14,9 @@ pub(super) const SMALLEST_MATRIX: usize = 8;
 /// The tiles that one word of a mask's summary describes.
 pub(super) const RUN: usize = 16;
 pub(super) const LINE_WORDS: usize = size_of::<Line>() / size_of::<u32>();
-/// Splits make at most this many partials, unless there are more rows: in the cache, and in a copy.
+/// The words of a partial that follow its sum of values.
+pub(super) const PARTIAL_HEADER: usize = 4;
+/// Splits make at most this many partials, unless there are more rows: in the cache, and in the window.
 const MOST_PARTIALS: [usize; 2] = [32768, 4096];
 const MOST_SPLITS: usize = 256;
 /// The most tiles of a head that are unpacked at once.
@@ -51,7 +53,7 @@ impl Segment {
 /// What matrices need. They take the tiles of all segments as one run.
 pub(super) struct Batch {
     pub tiles: usize,
-    /// The turned queries, their offsets, and the summary of the mask.
+    /// The rotated queries, their offsets, and the summary of the mask.
     pub inputs: [usize; 3],
     /// Where as many tiles as there is room for are unpacked.
     pub unpacked: TilePlace,
@@ -97,17 +99,17 @@ impl<'a> Task<'a> {
             segments: Vec::with_capacity(3),
             batch: None,
             first_partial: 0,
-            partial_words: node.cache.shape.layout(Side::Values).head_size + 4,
+            partial_words: node.cache.shape.layout(Side::Values).head_size + PARTIAL_HEADER,
             words: 0,
         };
         task.words = task.output_words();
         let keys = node.prompt_keys.unwrap_or(node.cache);
         task.add_segment([keys, node.cache], node.first_stream, node.mask, 0, cells);
         let mut first_entry = 0;
-        for (copies, first_stream) in [(node.window, node.first_stream), (node.fresh, 0)] {
-            if let Some((copies, mask)) = copies.zip(node.copies_mask) {
-                let cells = copies.shape.cells();
-                task.add_segment([copies; 2], first_stream, mask, first_entry, cells);
+        for (exact, first_stream) in [(node.window, node.first_stream), (node.batch_kv, 0)] {
+            if let Some((exact, mask)) = exact.zip(node.window_mask) {
+                let cells = exact.shape.cells();
+                task.add_segment([exact; 2], first_stream, mask, first_entry, cells);
                 first_entry += cells;
             }
         }
@@ -118,7 +120,7 @@ impl<'a> Task<'a> {
     }
 
     fn output_words(&self) -> usize {
-        self.streams * self.tokens * self.heads * (self.partial_words - 4)
+        self.streams * self.tokens * self.heads * (self.partial_words - PARTIAL_HEADER)
     }
 
     fn rows(&self) -> usize {
@@ -219,7 +221,10 @@ impl<'a> Task<'a> {
             &tiles_in_all_and_in_a_split,
             &partials,
             &[node.scale, node.softcap, node.max_bias].map(|number| number.to_bits() as usize),
-            &[node.own_rows.map_or(HIDDEN, |_| Attend::STALE_ENTRY).into()],
+            &[node
+                .current_kv
+                .map_or(HIDDEN, |_| Attend::STALE_ENTRY)
+                .into()],
         ]
         .concat()
     }

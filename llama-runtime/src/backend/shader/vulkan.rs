@@ -5,20 +5,24 @@ use std::sync::OnceLock;
 
 use llama_sys as sys;
 
-use super::{Kernel, PLANNER};
+use super::Shaders;
+use super::dispatch::Kernel;
+use super::reserve::reserved_bytes;
+use super::support::PLANNER;
 use crate::Result;
 use crate::ggml::checked;
 
-/// Registers the backend's devices, once. Says why there are none, or nothing.
-pub(crate) fn why_unavailable() -> String {
+pub(crate) static VULKAN: Shaders = Shaders {
+    name: "Vulkan",
+    register,
+    reserved_bytes,
+};
+
+fn register() -> Result<()> {
     static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
     // SAFETY: this runs once, and both arguments last for ever.
     let register = || checked(unsafe { sys::lrs_vulkan_register(&PLANNER, Some(spirv)) });
-    OUTCOME
-        .get_or_init(register)
-        .clone()
-        .err()
-        .unwrap_or_default()
+    OUTCOME.get_or_init(register).clone()
 }
 
 fn code(kernel: Kernel) -> &'static [u8] {

@@ -13,4 +13,7 @@ namespace lrs {
 bool vulkan_supports(ggml_backend_dev_t handle, const vk_device & device, const ggml_tensor * node);
 bool vulkan_record(ggml_backend_vk_context * backend, vk_context & commands, const ggml_tensor * node);
 
+// The backend limits the work in one submission by this count, so that no driver times out.
+uint64_t vulkan_flops(const ggml_tensor * node);
+
 }

@@ -12,9 +12,9 @@ use llama_kernels::{Isa, Multiplication, OPTIMIZED};
 use llama_sys as sys;
 
 use self::plan::Plan;
-use crate::Result;
 use crate::backend::cpu::{custom, isa};
 use crate::ggml::Tensor;
+use crate::{Result, catch};
 
 /// llama.cpp is optimised in every build, and on ARM it has kernels for instructions that we lack.
 fn outruns_upstream(isa: Isa) -> bool {
@@ -57,16 +57,19 @@ unsafe extern "C" fn run(
     backend: sys::ggml_backend_t,
     graph: *mut sys::ggml_cgraph,
 ) -> sys::ggml_status {
-    let Ok(isa) = isa() else {
-        return sys::GGML_STATUS_FAILED;
-    };
     // SAFETY: ggml passes the CPU backend, and a graph that is allocated for it. The plan outlives
     // the run, which ends before the call does.
-    unsafe {
+    let run = || unsafe {
         let nodes = (0..sys::ggml_graph_n_nodes(graph))
             .filter_map(|index| Tensor::new(sys::ggml_graph_node(graph, index)));
-        let mut plan = Plan::new(isa, nodes);
+        let mut plan = Plan::new(isa()?, nodes);
         let mut nodes = plan.nodes();
-        sys::lrs_cpu_run(backend, graph, nodes.as_mut_ptr(), nodes.len())
-    }
+        Ok(sys::lrs_cpu_run(
+            backend,
+            graph,
+            nodes.as_mut_ptr(),
+            nodes.len(),
+        ))
+    };
+    catch(run).unwrap_or(sys::GGML_STATUS_FAILED)
 }

@@ -53,15 +53,12 @@ pub(super) fn rows(tensor: Tensor, dimensions: usize) -> Option<(Strided, usize)
 
 /// An operation on rows other than RoPE, and how many it has.
 pub(super) fn row_operation(node: Tensor) -> Option<(RowOperation, usize)> {
-    let parameters = &node.raw().op_params;
     let (function, second) = match node.raw().op {
         sys::GGML_OP_ADD => (RowFunction::Add, 1),
         sys::GGML_OP_MUL => (RowFunction::Multiply, 1),
-        sys::GGML_OP_GLU if parameters[0] == sys::GGML_GLU_OP_SWIGLU as i32 => {
-            (RowFunction::Gate, 1)
-        }
+        sys::GGML_OP_GLU if node.is_swiglu() => (RowFunction::Gate, 1),
         sys::GGML_OP_RMS_NORM => {
-            let epsilon = f32::from_bits(parameters[0] as u32);
+            let epsilon = node.norm_epsilon();
             (RowFunction::Normalize { epsilon }, 0)
         }
         _ => return None,
@@ -97,7 +94,7 @@ pub(super) struct Input {
 /// The node is allocated, and stays so while the result is in use.
 pub(super) unsafe fn product(node: Tensor) -> Option<(Product<'static>, Input)> {
     let routes = match node.raw().op {
-        sys::GGML_OP_MUL_MAT if node.raw().op_params[1] == sys::GGML_HINT_NONE as i32 => None,
+        sys::GGML_OP_MUL_MAT if !node.has_product_hint() => None,
         sys::GGML_OP_MUL_MAT_ID => Some(node.source(2)?),
         _ => return None,
     };

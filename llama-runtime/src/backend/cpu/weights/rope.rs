@@ -20,11 +20,10 @@ pub(super) struct Rope {
 
 impl Rope {
     pub fn of(node: Tensor) -> Option<Self> {
-        let (raw, [head, _, _, batches]) = (node.raw(), node.size());
-        let [_, rotated, mode, ..] = raw.op_params.map(|parameter| parameter as u32);
-        let function = match (raw.op, mode) {
-            (sys::GGML_OP_ROPE, sys::GGML_ROPE_TYPE_NORMAL) => RowFunction::RotateNeighbours,
-            (sys::GGML_OP_ROPE, sys::GGML_ROPE_TYPE_NEOX) => RowFunction::RotateHalves,
+        let (params, [head, _, _, batches]) = (node.rope_params()?, node.size());
+        let function = match params.mode as u32 {
+            sys::GGML_ROPE_TYPE_NORMAL => RowFunction::RotateNeighbours,
+            sys::GGML_ROPE_TYPE_NEOX => RowFunction::RotateHalves,
             _ => return None,
         };
         let ((input, tokens), (output, _)) = (rows(node.source(0)?, 2)?, rows(node, 2)?);
@@ -38,16 +37,18 @@ impl Rope {
             operands: [input, table],
             output,
         };
-        (rotated as usize == head && batches == 1 && operation.is_supported()).then_some(Self {
-            node,
-            operation,
-            tokens,
-        })
+        (params.dimensions as usize == head && batches == 1 && operation.is_supported()).then_some(
+            Self {
+                node,
+                operation,
+                tokens,
+            },
+        )
     }
 
     /// The operation, given a table that [suits](Table::suits) it.
     pub fn operation(mut self, table: &mut Table) -> RowOperation {
-        self.operation.operands[1].start = table.turns.as_mut_ptr();
+        self.operation.operands[1].start = table.angles.as_mut_ptr();
         self.operation
     }
 }
@@ -57,7 +58,7 @@ pub(super) struct Table {
     /// The node that fills the table, and its source.
     tensors: Vec<sys::ggml_tensor>,
     _ones: Vec<f32>,
-    turns: Vec<f32>,
+    angles: Vec<f32>,
 }
 
 impl Table {
@@ -68,7 +69,7 @@ impl Table {
             _ => index.is_multiple_of(2),
         };
         let mut ones: Vec<f32> = (0..head).map(|index| f32::from(is_real(index))).collect();
-        let mut turns = vec![0.0; head * rope.tokens];
+        let mut angles = vec![0.0; head * rope.tokens];
         let one_head = |floats: &mut Vec<f32>, stride: usize| {
             let mut tensor = *rope.node.raw();
             tensor.ne[1] = 1;
@@ -77,14 +78,14 @@ impl Table {
             tensor.data = floats.as_mut_ptr().cast();
             tensor
         };
-        let mut tensors = vec![one_head(&mut turns, head), one_head(&mut ones, 0)];
+        let mut tensors = vec![one_head(&mut angles, head), one_head(&mut ones, 0)];
         let first = tensors.as_mut_ptr();
         // SAFETY: there are two, and they stay where they are.
         unsafe { (*first).src[0] = first.add(1) };
         Self {
             tensors,
             _ones: ones,
-            turns,
+            angles,
         }
     }
 

@@ -120,7 +120,7 @@ unsafe extern "C" fn compute(node: *const sys::ggml_tensor, threads: *const sys:
                 operation.run(step.isa, row);
             }
         };
-        custom::join(&*threads, |thread, scratch| {
+        custom::join(&*threads, step.input.is_some().into(), |thread, scratch| {
             let Some(input) = step.input else {
                 return thread.share(step.rows).for_each(operate);
             };

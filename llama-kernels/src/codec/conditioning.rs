@@ -5,11 +5,8 @@
 //! noise evenly. For keys, w is the RMS of the queries in that channel.
 
 use super::statistics::ChannelStatistics;
-use crate::format::layout::{Layout, SLAB};
+use crate::format::layout::{LIMIT, Layout, SLAB};
 use crate::simd::{Floats, Simd};
-
-/// Keeps sums of squares finite, so that no stale cell can poison a tile.
-pub(crate) const LIMIT: f32 = 1e12;
 
 /// Keeps a channel that was quiet in calibration from getting an extreme gain.
 fn floored(values: impl Iterator<Item = f32>) -> Vec<f32> {
@@ -25,13 +22,13 @@ fn floored(values: impl Iterator<Item = f32>) -> Vec<f32> {
 /// The conditioning of one side of one head: three arrays as long as the head. Position `i` of
 /// a conditioned row is `(x[channel[i]] - mean[i]) * gain[i]`.
 #[derive(Clone, Copy, Debug)]
-pub struct Basis<'a> {
+pub struct Conditioning<'a> {
     channel: &'a [f32],
     mean: &'a [f32],
     gain: &'a [f32],
 }
 
-impl<'a> Basis<'a> {
+impl<'a> Conditioning<'a> {
     /// Floats for each channel.
     pub const ARRAYS: usize = 3;
 
@@ -139,7 +136,7 @@ impl<'a> Basis<'a> {
         offset
     }
 
-    /// Turns weighted sums of conditioned rows into sums of the rows. The weights add to `total`.
+    /// Converts weighted sums of conditioned rows into sums of the rows. The weights add to `total`.
     #[inline(always)]
     pub(crate) fn restore<S: Simd>(self, s: S, sums: &[Floats], total: S::F, out: &mut [Floats]) {
         for (x, (channel, mean, gain)) in sums.iter().zip(self.entries()) {

@@ -12,8 +12,11 @@ const THREADS: usize = 128;
 /// The codes whose table of pairs is small enough to need no copies.
 pub(super) const SHORT_CODES: [usize; 3] = [1, 2, 3];
 
-/// How a segment is shared out.
-pub(super) struct Sharing {
+/// The longest row of `attend_fragments.comp`.
+pub(super) const MOST_SLABS: usize = 8;
+
+/// How a segment is divided among workgroups.
+pub(super) struct Partition {
     pub kernel: Kernel,
     pub threads: usize,
     pub constants: Vec<usize>,
@@ -33,7 +36,7 @@ pub(super) fn reduction_bytes(threads: usize) -> usize {
     16 * (threads + 8)
 }
 
-impl Sharing {
+impl Partition {
     /// Takes the fastest kernel that suits the task and fits the device.
     pub fn new(limits: &sys::lrs_gpu_limits, task: &Task, segment: &Segment) -> Self {
         let choice = Choice {
@@ -84,7 +87,7 @@ impl Choice<'_> {
     }
 
     /// `attend.glsl`, which any device can run.
-    fn on_vectors(&self) -> Sharing {
+    fn on_vectors(&self) -> Partition {
         let (format, halves) = (
             self.segment.format,
             self.limits.halves && self.both_sides(|_| true),
@@ -111,7 +114,7 @@ impl Choice<'_> {
             tiles <= split_tiles.next_power_of_two() && self.fits(shared_bytes(quads, tiles))
         };
         let tiles = [THREADS / 16, 2].into_iter().find(suits).unwrap_or(1);
-        Sharing {
+        Partition {
             kernel,
             threads: THREADS,
             constants: [&lookups[..], &[quads, tiles, self.task.group()]].concat(),
@@ -122,11 +125,11 @@ impl Choice<'_> {
     }
 
     /// `attend_fragments.comp`. Filling its tables does not pay for the shortest caches.
-    fn on_fragments(&self) -> Option<Sharing> {
+    fn on_fragments(&self) -> Option<Partition> {
         const FEWEST_TILES: usize = 4;
         let is_plain = |packing: &Packing| {
             let mut codes = packing.parts.iter().map(|part| part.code);
-            packing.slabs <= 8
+            packing.slabs <= MOST_SLABS
                 && packing.blocks.len() == 1
                 && codes.all(|code| code.trellis.is_none() && !code.is_byte())
         };
@@ -149,7 +152,7 @@ impl Choice<'_> {
         // The sums of the subgroups take the place of the tables.
         lookups[0] = lookups[0].max(subgroups * format.width(Side::Values) / 8);
         let row_groups = self.row_groups(quads);
-        Some(Sharing {
+        Some(Partition {
             kernel: Kernel::AttendFragments,
             threads: 32 * subgroups,
             constants: [&lookups[..], &[quads, 0, self.task.group()]].concat(),

@@ -1,12 +1,12 @@
 #version 450
-// Unpacks four exact copies of one side of one head. They are conditioned and rotated like the
+// Unpacks four f16 rows of the residual window of one side of one head. They are conditioned and rotated like the
 // cache's rows, so that `attend_matrix.comp` takes them as more of its tiles.
 
 #include "format.glsl"
 #include "unpacking.glsl"
 
 layout(binding = 1) readonly buffer Window { uint window[]; };
-layout(binding = 2) readonly buffer Fresh { uint fresh[]; };
+layout(binding = 2) readonly buffer BatchKv { uint batch_kv[]; };
 
 #define Row vec4
 shared vec4 row[WIDEST];
@@ -15,7 +15,7 @@ shared vec4 row[WIDEST];
 vec2 two_halves(int index) {
     int tile = int(gl_WorkGroupID.y);
     return unpackHalf2x16(tile < arguments.in_window ? window[16 * LINE_OF(one, tile) + (index >> 1)]
-                                                     : fresh[16 * LINE_OF(other, tile - arguments.in_window) + (index >> 1)]);
+                                                     : batch_kv[16 * LINE_OF(other, tile - arguments.in_window) + (index >> 1)]);
 }
 
 vec4 four_cells(int side, int first_cell, int channel) {
@@ -35,9 +35,9 @@ void store(int side, int slab, int first_cell, int column, int two, vec2 both) {
     words[4 * square + word_in_square(column, two)] = packHalf2x16(clamp(both, -LARGEST_HALF, LARGEST_HALF));
 }
 
-void turn(int side, int first_cell) {
+void unpack_side(int side, int first_cell) {
     if (is_coded(side)) {
-        load_basis(side, int(gl_WorkGroupID.x) % arguments.kv_heads);
+        load_conditioning(side, int(gl_WorkGroupID.x) % arguments.kv_heads);
         FOR_OWN(size_of(side)) { held[own] = (four_cells(side, first_cell, channels[own]) - means[own]) * gains[own]; }
         rotate(side);
     } else {
@@ -60,8 +60,8 @@ void turn(int side, int first_cell) {
 void main() {
     int first_cell = 4 * int(gl_WorkGroupID.z >> 1);
     if ((gl_WorkGroupID.z & 1u) == 0u) {
-        turn(KEYS, first_cell);
+        unpack_side(KEYS, first_cell);
     } else {
-        turn(VALUES, first_cell);
+        unpack_side(VALUES, first_cell);
     }
 }
