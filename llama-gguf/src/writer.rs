@@ -32,6 +32,16 @@ impl Header {
         self.metadata.insert(key.into(), value.into());
     }
 
+    /// Removes a metadata key, if it is set.
+    pub fn remove(&mut self, key: &str) {
+        self.metadata.remove(key);
+    }
+
+    /// The metadata keys that are set.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.metadata.keys().map(String::as_str)
+    }
+
     /// Appends a tensor. `shape` is outermost first, as in PyTorch: `[rows, columns]`.
     ///
     /// # Errors

@@ -14,3 +14,9 @@ pub fn relative_distance<T: Copy + Into<f64>>(found: &[f32], expected: &[T]) -> 
     }
     (errors / squares).sqrt()
 }
+
+/// Whether none of the values is NaN or infinite.
+pub fn all_finite(values: &[f32]) -> bool {
+    // Unlike `all`, this has no early exit, and so it is vectorised.
+    values.iter().fold(true, |all, x| all & x.is_finite())
+}

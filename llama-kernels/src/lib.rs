@@ -31,7 +31,7 @@ pub use codec::conditioning::Conditioning;
 pub use codec::rope::RopePair;
 pub use codec::statistics::{ChannelStatistics, Moments};
 pub use codec::store::{Rows, Store, StoreShape, StoreWriter};
-pub use distance::relative_distance;
+pub use distance::{all_finite, relative_distance};
 pub use format::code::{Code, Trellis};
 pub use format::layout::{Layout, MAX_HEAD_SIZE, Packing, Part, SLAB, TILE};
 pub use format::shader::{BitFields, ShaderFormat};

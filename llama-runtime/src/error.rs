@@ -1,6 +1,9 @@
 //! The runtime's error, and the guard that keeps a panic out of C.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
+
+use llama_sys as sys;
 
 /// Why an operation failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,9 +46,20 @@ macro_rules! unsupported {
 }
 pub(crate) use unsupported;
 
-/// Runs the body of a function that C calls, and makes a panic an error.
+/// Runs the body of a function that C calls. A panic stops here, and a failed assert of llama.cpp
+/// aborts meanwhile, since its exception may not pass through Rust.
+pub fn callback<T>(body: impl FnOnce() -> T) -> thread::Result<T> {
+    // SAFETY: this only sets a flag of the thread.
+    let set_asserts_throw = |on| unsafe { sys::lrs_set_asserts_throw(on) };
+    let before = set_asserts_throw(false);
+    let result = catch_unwind(AssertUnwindSafe(body));
+    set_asserts_throw(before);
+    result
+}
+
+/// As [`callback`], and makes a panic an error.
 pub(crate) fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+    callback(body).unwrap_or_else(|payload| {
         let literal = payload.downcast_ref::<&str>().copied();
         let message = literal.or(payload.downcast_ref::<String>().map(String::as_str));
         Err(Error::Internal(message.unwrap_or("a panic").into()))

@@ -13,5 +13,5 @@ pub mod ops;
 mod random;
 pub mod trial;
 
-pub use error::{Error, Result};
+pub use error::{Error, Result, callback};
 pub(crate) use error::{catch, unsupported};

@@ -82,7 +82,8 @@ impl Plan {
             warnings: Vec::new(),
         };
         if msvc {
-            plan.flags.extend(["/EHsc", "/bigobj", "/utf-8"]);
+            // Unlike /EHsc, /EHs lets an exception leave an `extern "C"` function.
+            plan.flags.extend(["/EHs", "/bigobj", "/utf-8"]);
         }
         if msvc && native && !target.cpu_is_named {
             plan.warnings.push("MSVC cannot detect the CPU for the `native` feature; set RUSTFLAGS=-Ctarget-cpu=native");

@@ -6335,6 +6335,9 @@ unsafe extern "C" {
     pub fn lrs_take_exception() -> *const ::core::ffi::c_char;
 }
 unsafe extern "C" {
+    pub fn lrs_set_asserts_throw(on: bool) -> bool;
+}
+unsafe extern "C" {
     pub fn lrs_backend_init();
 }
 unsafe extern "C" {

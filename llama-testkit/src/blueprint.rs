@@ -1,6 +1,7 @@
 //! A file whose tensors are described, and filled only as they are written.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use fastrand::Rng;
@@ -119,6 +120,33 @@ impl Blueprint {
             }
         }
         adapter
+    }
+
+    /// As [`write`](Self::write), with the first number of a tensor set to `value`.
+    pub(crate) fn write_broken(
+        self,
+        path: &Path,
+        seed: u64,
+        name: &str,
+        value: f32,
+    ) -> io::Result<()> {
+        let is_named = |tensor: &Tensor| tensor.name == name;
+        let number = self.tensors.iter().position(is_named).expect(name);
+        let padded = |Tensor {
+                          shape, stored_as, ..
+                      }: &Tensor| {
+            let blocks = shape.iter().product::<usize>() / stored_as.block_values();
+            (blocks * stored_as.block_bytes()).next_multiple_of(32) as i64
+        };
+        let to_end: i64 = self.tensors[number..].iter().map(padded).sum();
+        let bytes: &[u8] = match self.tensors[number].stored_as {
+            TensorType::F32 => &value.to_le_bytes(),
+            _ => &f16::from_f32(value).to_le_bytes(),
+        };
+        self.write(path, seed)?;
+        let mut file = File::options().write(true).open(path)?;
+        file.seek(SeekFrom::End(-to_end))?;
+        file.write_all(bytes)
     }
 
     pub(crate) fn write(mut self, path: &Path, seed: u64) -> io::Result<()> {

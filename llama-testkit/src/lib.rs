@@ -23,7 +23,7 @@ mod synthetic;
 pub mod vocabulary;
 
 pub use kind::Kind;
-pub use llama_gguf::{Header, TensorType, Token, TokenKind};
+pub use llama_gguf::{Header, TensorType, Token, TokenKind, Value};
 pub use rope::RopeKind;
 pub use synthetic::Synthetic;
 pub use tempfile::TempPath;

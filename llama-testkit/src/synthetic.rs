@@ -124,10 +124,28 @@ impl Synthetic {
         temporary(|path| model.write(path, self.seed))
     }
 
+    /// As [`file`](Self::file), with the first weight of a tensor set to `value`. In a `Q8_0` or
+    /// `Q4_0` tensor, the first scale is.
+    pub fn broken_file(&self, tensor: &str, value: f32) -> TempPath {
+        temporary(|path| layout::model(self).write_broken(path, self.seed, tensor, value))
+    }
+
     /// Writes to a temporary file a BERT encoder of this size, whatever the kind. It pools by the
     /// mean, or with `ranks` is a cross-encoder.
     pub fn encoder_file(&self, ranks: bool) -> TempPath {
-        temporary(|path| encoder::model(self, ranks).write(path, self.seed))
+        self.edited_encoder_file(ranks, |_| {})
+    }
+
+    /// As [`encoder_file`](Self::encoder_file), with the metadata changed by `edit`.
+    pub fn edited_encoder_file(&self, ranks: bool, edit: impl FnOnce(&mut Header)) -> TempPath {
+        let mut model = encoder::model(self, ranks);
+        edit(&mut model.header);
+        temporary(|path| model.write(path, self.seed))
+    }
+
+    /// As [`broken_file`](Self::broken_file), for an [`encoder_file`](Self::encoder_file).
+    pub fn broken_encoder_file(&self, ranks: bool, tensor: &str, value: f32) -> TempPath {
+        temporary(|path| encoder::model(self, ranks).write_broken(path, self.seed, tensor, value))
     }
 
     /// Writes to a temporary file a LoRA adapter for this model, which changes each of its

@@ -68,6 +68,21 @@ pub enum Error {
         /// What the model wrote.
         text: String,
     },
+    /// The model computed NaN or infinity. The context is [poisoned](Self::Poisoned), since its
+    /// cache may hold them.
+    #[error("the model computed {what} that are NaN or infinite: its weights may be damaged")]
+    NotFinite {
+        /// Where they were found.
+        what: &'static str,
+    },
+    /// An allocation failed. One of llama.cpp's is [`Native`](Self::Native) instead.
+    #[error("out of memory for {bytes} bytes of {what}")]
+    OutOfMemory {
+        /// What it was for.
+        what: &'static str,
+        /// How much was needed.
+        bytes: usize,
+    },
     /// An [`Engine`](crate::Engine)'s queue is full. Try again when a request has ended.
     #[error("the engine's queue is full")]
     Busy,
@@ -104,6 +119,7 @@ impl Error {
             llama_runtime::Error::Unsupported(_) | llama_runtime::Error::Environment(_) => {
                 Self::Unsupported(reason)
             }
+            llama_runtime::Error::OutOfMemory(what, bytes) => Self::OutOfMemory { what, bytes },
             _ => Self::Native { action, reason },
         }
     }

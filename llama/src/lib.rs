@@ -19,9 +19,10 @@
 //! The promise has limits:
 //!
 //! - Model files, adapters, chat templates and saved states are trusted, as code is. A missing,
-//!   truncated or mismatched file is an error, but a crafted one can reach llama.cpp's asserts.
+//!   truncated or mismatched file is an error, as is odd metadata, but a crafted one can crash llama.cpp.
 //! - A model file is mapped into memory, and must not be changed while the model lives.
-//! - A GPU driver can fault, and the system can kill a process that runs out of memory.
+//! - A GPU driver can fault, and the system can kill a process that runs out of memory. An allocation
+//!   that follows the size of the model, the context or the input fails with an error instead.
 //! - The checks come from reading llama.cpp's shared code, not that of each of its architectures.
 //!
 //! # What each type owns
@@ -100,6 +101,7 @@ mod grammar;
 #[cfg(feature = "hub")]
 pub mod hub;
 mod kv;
+mod memory;
 mod model;
 mod native;
 mod probe;

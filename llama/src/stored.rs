@@ -13,9 +13,11 @@ use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
 use crate::model::identity::Identity;
-use crate::{Error, Model, Result};
+use crate::{Error, Model, Result, memory};
 
 const MAGIC_BYTES: usize = 8;
+/// What [`seal`] appends. Reserve it with a large payload.
+pub(crate) const CHECKSUM_BYTES: usize = 8;
 /// Holds the tokens of the largest context.
 const MAX_HEADER: u64 = 256 << 20;
 /// Beside writing this much, looking through the folder costs little.
@@ -45,19 +47,6 @@ impl Envelope {
             what: self.what,
             problem: problem.into(),
         }
-    }
-
-    /// Fails if data that names this `fingerprint` is another model's.
-    pub fn check_model(&self, fingerprint: u64, model: &Model) -> Result<()> {
-        let digest = None;
-        self.provenance(
-            Identity {
-                fingerprint,
-                digest,
-            },
-            model,
-        )
-        .map(drop)
     }
 
     /// Whether data that names this identity was made with the model. Another model's is an error.
@@ -135,6 +124,8 @@ impl Envelope {
             .read_to_end(&mut bytes)
             .map_err(failed)?;
         self.check_magic(&bytes)?;
+        let size = file.metadata().map_err(failed)?.len();
+        memory::reserve(&mut bytes, size.try_into().unwrap_or(usize::MAX), self.what)?;
         file.read_to_end(&mut bytes).map_err(failed)?;
         Ok(bytes)
     }
@@ -143,7 +134,7 @@ impl Envelope {
 /// Appends the checksum.
 pub(crate) fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
     let checksum = XxHash3_64::oneshot(&bytes);
-    bytes.reserve_exact(size_of_val(&checksum));
+    bytes.reserve_exact(CHECKSUM_BYTES);
     bytes.extend(checksum.to_le_bytes());
     bytes
 }

@@ -150,8 +150,6 @@ fn feed(context: &mut Context, count: usize) -> Result<f64> {
         .map(|index| (index.wrapping_mul(2_654_435_761) % vocabulary) as Token)
         .collect();
     let start = Instant::now();
-    let logits = context.feed(0, &tokens)?;
-    let seconds = start.elapsed().as_secs_f64();
-    ensure!(!logits[0].is_nan(), "the model's output is not a number");
-    Ok(seconds)
+    context.feed(0, &tokens)?;
+    Ok(start.elapsed().as_secs_f64())
 }

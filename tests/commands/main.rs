@@ -3,6 +3,7 @@
 mod chat;
 mod embed;
 mod measure;
+mod memory;
 mod probe;
 mod run;
 mod support;

@@ -190,8 +190,9 @@ pub(super) fn merge<'a, S: Simd>(
     sink: Option<f32>,
     out: &mut [Floats],
 ) {
-    let (mut reference, mut total) =
-        sink.map_or((NO_SCORE, 0.0), |sink| ((sink * LOG2_E).max(NO_SCORE), 1.0));
+    let (mut reference, mut total) = sink.map_or((NO_SCORE, 0.0), |sink| {
+        ((sink * LOG2_E).clamp(NO_SCORE, f32::INFINITY), 1.0)
+    });
     out.fill([0.0; 16]);
     for Partial(partial) in partials {
         let [own_reference, own_total, ..] = partial[out.len()];
@@ -202,7 +203,7 @@ pub(super) fn merge<'a, S: Simd>(
         }
         (reference, total) = (higher, total * old + own_total * new);
     }
-    let inverse = s.splat(if total > 0.0 { 1.0 / total } else { 0.0 });
+    let inverse = s.splat(if total == 0.0 { 0.0 } else { 1.0 / total });
     for out in out {
         *out = s.floats(s.mul(s.load(out), inverse));
     }

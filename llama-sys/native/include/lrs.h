@@ -17,6 +17,10 @@ struct lrs_text {
 // The message of the exception that this thread last caught, once; otherwise null.
 const char * lrs_take_exception(void);
 
+// Whether a failed assert on this thread throws or aborts. Returns the earlier setting. A callback
+// turns this off while it runs, since no exception may pass through Rust.
+bool lrs_set_asserts_throw(bool on);
+
 void lrs_backend_init(void);
 struct llama_model * lrs_model_load(const char * path, struct llama_model_params params);
 struct llama_adapter_lora * lrs_adapter_load(struct llama_model * model, const char * path);

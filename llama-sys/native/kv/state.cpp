@@ -20,7 +20,7 @@ struct writer : llama_io_write_i {
     void * room(size_t size) {
         void * room = reserve(sink, size);
         if (!room) {
-            throw std::runtime_error("out of memory for the state");
+            throw std::runtime_error("out of memory for " + std::to_string(written + size) + " bytes of the state");
         }
         written += size;
         return room;

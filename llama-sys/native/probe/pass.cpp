@@ -81,7 +81,7 @@ ggml_backend_sched_t lrs_scheduler(llama_context * context) {
 }
 
 ggml_cgraph * lrs_pass_plan(llama_context * context, uint32_t tokens, uint32_t sequences, size_t * scratch) {
-    return guarded([&] {
+    return lrs::guarded_from_asserts([&] {
         context->synchronize();
         context->sched_reserve();
         const llama_memory_context_ptr full = context->get_memory() ? context->get_memory()->init_full() : nullptr;
@@ -91,6 +91,7 @@ ggml_cgraph * lrs_pass_plan(llama_context * context, uint32_t tokens, uint32_t s
             throw std::runtime_error("out of memory for a graph");
         }
         ggml_cgraph * graph = context->graph_reserve(tokens, sequences, outputs, full.get(), true, is_measuring ? scratch : nullptr);
+        lrs::check_graph(*context, *graph);
 
         ggml_backend_sched_t scheduler = context->get_sched();
         const int backends = ggml_backend_sched_get_n_backends(scheduler);

@@ -5,7 +5,7 @@
 using lrs::guarded;
 
 llama_context * lrs_context_new(llama_model * model, llama_context_params params) {
-    return guarded([&] { return llama_init_from_model(model, params); });
+    return lrs::guarded_from_asserts([&] { return llama_init_from_model(model, params); });
 }
 
 int32_t lrs_context_set_adapters(llama_context * context, llama_adapter_lora ** adapters, float * scales, size_t count) {

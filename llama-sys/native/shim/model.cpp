@@ -4,15 +4,16 @@
 using lrs::guarded;
 
 void lrs_backend_init() {
+    lrs::catch_asserts();
     guarded(llama_backend_init);
 }
 
 llama_model * lrs_model_load(const char * path, llama_model_params params) {
-    return guarded([&] { return llama_model_load_from_file(path, params); });
+    return lrs::guarded_from_asserts([&] { return llama_model_load_from_file(path, params); });
 }
 
 llama_adapter_lora * lrs_adapter_load(llama_model * model, const char * path) {
-    return guarded([&] { return llama_adapter_lora_init(model, path); });
+    return lrs::guarded_from_asserts([&] { return llama_adapter_lora_init(model, path); });
 }
 
 int32_t lrs_tokenize(const llama_vocab * vocab, lrs_text text, llama_token * tokens, int32_t capacity, bool parse_special) {

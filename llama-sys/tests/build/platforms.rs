@@ -88,7 +88,7 @@ fn native_asks_the_compiler_or_warns() {
 fn msvc_gets_its_own_flags() {
     let plan = plan(WINDOWS, "sse2", "");
     assert_eq!(plan.cpu_flags, ["/arch:AVX2", "-D__BMI2__"]);
-    assert_eq!(plan.flags, ["/EHsc", "/bigobj", "/utf-8"]);
+    assert_eq!(plan.flags, ["/EHs", "/bigobj", "/utf-8"]);
     assert_eq!(plan.libraries, ["advapi32"]);
     let server = plan_for_named_cpu(WINDOWS, "avx avx2 avx512bw avx512vnni");
     assert_eq!(server.cpu_flags, ["/arch:AVX512", "-D__AVX512VNNI__"]);

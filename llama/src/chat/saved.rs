@@ -77,6 +77,11 @@ impl Chat {
             time: self.time.clone(),
         };
         let mut bytes = ENVELOPE.begin(&header);
+        crate::memory::reserve(
+            &mut bytes,
+            state.len() + stored::CHECKSUM_BYTES,
+            ENVELOPE.what,
+        )?;
         bytes.extend(state);
         Ok(stored::seal(bytes))
     }

@@ -3,12 +3,13 @@
 use std::ffi::c_void;
 use std::{ptr, slice};
 
+use llama_runtime::backend::cpu::take_not_finite;
 use llama_sys as sys;
 
 use super::batch::Entry;
 use super::{Batch, Context};
 use crate::error::{require, require_fit};
-use crate::{Cancel, Error, Result, Token, native};
+use crate::{Cancel, Error, Result, Token, memory, native};
 
 const EVALUATE: &str = "evaluate the tokens";
 /// What `llama_process` returns when the abort callback stopped it.
@@ -18,7 +19,7 @@ const ABORTED: i32 = 2;
 #[derive(Debug)]
 pub struct Outputs<'a> {
     /// llama.cpp overwrites each chunk's logits with the next one's, so all but the last are copied.
-    copied: Vec<Box<[f32]>>,
+    copied: Vec<Vec<f32>>,
     borrowed: Vec<&'a [f32]>,
 }
 
@@ -43,7 +44,7 @@ impl Outputs<'_> {
 
     /// The logits of each output.
     pub fn iter(&self) -> impl Iterator<Item = &[f32]> {
-        let copied = self.copied.iter().map(|row| &**row);
+        let copied = self.copied.iter().map(Vec::as_slice);
         copied.chain(self.borrowed.iter().copied())
     }
 }
@@ -51,6 +52,7 @@ impl Outputs<'_> {
 impl Context {
     /// Appends tokens to a sequence, and returns the logits of the token that comes next.
     pub fn feed(&mut self, sequence: usize, tokens: &[Token]) -> Result<&[f32]> {
+        require_fit(self.tokens(sequence)?.len() + tokens.len(), self.capacity)?;
         let outputs = self.decode(Batch::new().extend(sequence, tokens, true))?;
         Ok(outputs.borrowed[0])
     }
@@ -62,7 +64,9 @@ impl Context {
             .entries
             .split_at((batch.len() - 1) / self.chunk_size * self.chunk_size);
         let mut copied = Vec::new();
-        self.evaluate_chunks(earlier, |_, logits| copied.push(logits.into()))?;
+        self.evaluate_chunks(earlier, |_, row| {
+            memory::push_row(&mut copied, row, "logits")
+        })?;
         self.evaluate(last)?;
         let borrowed = self.logits(last)?.into_iter().map(|(_, row)| row).collect();
         Ok(Outputs { copied, borrowed })
@@ -70,9 +74,16 @@ impl Context {
 
     /// As [`decode`](Self::decode), but hands each output to `visit`, with its token's index in the
     /// batch, and keeps none. Use it when there are many.
-    pub fn decode_each(&mut self, batch: &Batch, visit: impl FnMut(usize, &[f32])) -> Result<()> {
+    pub fn decode_each(
+        &mut self,
+        batch: &Batch,
+        mut visit: impl FnMut(usize, &[f32]),
+    ) -> Result<()> {
         self.begin(batch)?;
-        self.evaluate_chunks(&batch.entries, visit)
+        self.evaluate_chunks(&batch.entries, |index, row| {
+            visit(index, row);
+            Ok(())
+        })
     }
 
     /// Evaluates whole texts in one pass, in place of what the sequences held.
@@ -114,13 +125,13 @@ impl Context {
     fn evaluate_chunks(
         &mut self,
         entries: &[Entry],
-        mut visit: impl FnMut(usize, &[f32]),
+        mut visit: impl FnMut(usize, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let size = self.chunk_size;
         for (number, chunk) in entries.chunks(size).enumerate() {
             self.evaluate(chunk)?;
             for (index, logits) in self.logits(chunk)? {
-                visit(number * size + index, logits);
+                visit(number * size + index, logits)?;
             }
         }
         Ok(())
@@ -150,6 +161,10 @@ impl Context {
             sys::llama_set_abort_callback(raw, None, ptr::null_mut());
             status
         })?;
+        if status != 0 && take_not_finite(self.threads.as_ptr()) {
+            let what = "queries, keys or values";
+            return Err(self.poison.set(Error::NotFinite { what }));
+        }
         match status {
             0 => Ok(()),
             ABORTED => {
@@ -173,9 +188,19 @@ impl Context {
                 return Err(native::failure(EVALUATE));
             }
             // SAFETY: a row has a logit for every token, and lasts until the context is next used.
-            rows.push((index, unsafe { slice::from_raw_parts(row, size) }));
+            let row = unsafe { slice::from_raw_parts(row, size) };
+            self.require_finite("logits", row)?;
+            rows.push((index, row));
         }
         Ok(rows)
+    }
+
+    /// Poisons the context unless every one of the model's outputs is a number.
+    pub(crate) fn require_finite(&mut self, what: &'static str, values: &[f32]) -> Result<()> {
+        if llama_kernels::all_finite(values) {
+            return Ok(());
+        }
+        Err(self.poison.set(Error::NotFinite { what }))
     }
 }
 

@@ -19,7 +19,7 @@ pub use state::Restored;
 use crate::model::EMBEDS_ONLY;
 use crate::native::{Owned, Poison};
 use crate::probe::ContextPlan;
-use crate::{Cancel, Error, Model, Result, Token, kv};
+use crate::{Cancel, Error, Model, Result, Token, kv, memory};
 
 /// One or more sequences of tokens that a model has read, numbered from 0.
 ///
@@ -37,7 +37,7 @@ pub struct Context {
     raw: Owned<sys::llama_context>,
     pub(crate) options: ContextOptions,
     pub(crate) kv: kv::Rows,
-    _threads: Owned<sys::ggml_threadpool>,
+    threads: Owned<sys::ggml_threadpool>,
     model: Model,
 }
 
@@ -58,13 +58,15 @@ impl Context {
         options: &ContextOptions,
         params: sys::llama_context_params,
     ) -> Result<Self> {
+        memory::require_headroom()?;
         let plan = ContextPlan::new(model, options, params)?;
         let options = &options.clone().kv_cache(plan.probe.kv_cache.clone());
         // Without a pool of its own, ggml starts and joins its threads for every token.
         // SAFETY: the thread count is checked, and `Context` frees the pool after the context.
         let threads = unsafe {
             let mut params = sys::ggml_threadpool_params_default(params.n_threads);
-            // By default idle threads spin for about 0.1 s, which starves any other context.
+            // Between passes a thread polls for a few milliseconds and then sleeps. By default it
+            // polls for about 0.1 s, which starves any other context.
             params.poll = 1;
             let start = || sys::ggml_threadpool_new(&mut params);
             Owned::new("start the threads", start, sys::ggml_threadpool_free)?
@@ -89,9 +91,10 @@ impl Context {
             cancel: Cancel::new(),
             raw,
             kv,
-            _threads: threads,
+            threads,
             model: model.clone(),
         };
+        memory::require_headroom()?;
         if !options.adapters.is_empty() {
             context.set_adapters(&options.adapters)?;
         }

@@ -12,7 +12,7 @@ use super::Context;
 use crate::error::require_fit;
 use crate::model::identity::Identity;
 use crate::stored::{self, Envelope, Provenance};
-use crate::{Result, Token, native};
+use crate::{Result, Token, memory, native};
 
 /// The payload is llama.cpp's stream of the sequence's memory, with our rows in it.
 const ENVELOPE: Envelope = Envelope {
@@ -172,7 +172,7 @@ unsafe extern "C" fn reserve(bytes: *mut c_void, size: usize) -> *mut c_void {
     // SAFETY: `save` passed its vector, and does not touch it during the call.
     let bytes = unsafe { &mut *bytes.cast::<Vec<u8>>() };
     let start = bytes.len();
-    if bytes.try_reserve(size).is_err() {
+    if memory::reserve(bytes, size + stored::CHECKSUM_BYTES, ENVELOPE.what).is_err() {
         return ptr::null_mut();
     }
     bytes.resize(start + size, 0);

@@ -10,7 +10,7 @@ pub use builder::{EmbedderBuilder, LongInput, Pooling};
 use input::Framing;
 use relevance::Relevance;
 
-use crate::{Batch, Cancel, Context, Error, Model, Result, Token, native};
+use crate::{Batch, Cancel, Context, Error, Model, Result, Token, memory, native};
 
 /// Attention over a pass costs the square of its length, so short texts fill only this many tokens.
 const PACKED_TOKENS: usize = 512;
@@ -105,7 +105,7 @@ impl Embedder {
     /// The first `width` pooled values of each input.
     fn evaluate(&mut self, mut inputs: &[Vec<Token>], width: usize) -> Result<Vec<Vec<f32>>> {
         let most_texts = self.context.sequences();
-        let mut results = Vec::with_capacity(inputs.len());
+        let mut results = Vec::new();
         let mut batch = Batch::new();
         while !inputs.is_empty() {
             let mut count = 0;
@@ -121,14 +121,14 @@ impl Embedder {
             }
             self.context.pool(&batch)?;
             for sequence in 0..count {
-                results.push(self.pooled(sequence, width)?);
+                memory::push_row(&mut results, self.pooled(sequence, width)?, "embeddings")?;
             }
             inputs = &inputs[count..];
         }
         Ok(results)
     }
 
-    fn pooled(&mut self, sequence: usize, width: usize) -> Result<Vec<f32>> {
+    fn pooled(&mut self, sequence: usize, width: usize) -> Result<&[f32]> {
         const READ: &str = "read an embedding";
         // SAFETY: the context is live, and a sequence that was not in the pass gives null.
         let values = self.context.call(READ, |raw| unsafe {
@@ -138,7 +138,10 @@ impl Embedder {
             return Err(native::failure(READ));
         }
         // SAFETY: there are `dimensions` values, or for a reranker one for each class, and at least one.
-        Ok(unsafe { std::slice::from_raw_parts(values, width) }.to_vec())
+        let values = unsafe { std::slice::from_raw_parts(values, width) };
+        let what = if self.ranks { "scores" } else { "embeddings" };
+        self.context.require_finite(what, values)?;
+        Ok(values)
     }
 }
 

@@ -135,7 +135,7 @@ impl Header {
     }
 }
 
-fn refusal(path: &Path, problem: FileProblem) -> Error {
+pub(super) fn refusal(path: &Path, problem: FileProblem) -> Error {
     let path = path.to_owned();
     Error::ModelFile { path, problem }
 }

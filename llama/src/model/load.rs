@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ffi::c_void;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use super::{Model, file};
 use crate::cancel::Watcher;
 use crate::native::{self, Owned};
 use crate::tokenizer::normalizer;
-use crate::{Cancel, Result, device};
+use crate::{Cancel, FileProblem, Result, device, memory};
 
 /// How to load a [`Model`].
 #[derive(Debug, Clone, Default)]
@@ -60,6 +60,7 @@ impl ModelOptions {
         let path = path.as_ref();
         native::init()?;
         let c_path = native::c_path(path)?;
+        memory::require_headroom()?;
         file::check(path)?;
         let files = Files::open(path)?;
 
@@ -93,7 +94,11 @@ impl ModelOptions {
         self.watcher.cancel.check()?;
         let raw = raw.map_err(|error| file::blame(path, error))?;
         files.check_not_replaced()?;
-        Ok(Model::new(raw, path, files))
+        memory::require_headroom()?;
+        let model = Model::new(raw, path, files);
+        let rejected = |reason| file::refusal(path, FileProblem::Rejected(reason));
+        model.check_settings().map_err(rejected)?;
+        Ok(model)
     }
 }
 
@@ -106,8 +111,8 @@ struct Loading<'a> {
 unsafe extern "C" fn report_progress(fraction: f32, loading: *mut c_void) -> bool {
     // SAFETY: `open` passed its `Loading`, and does not touch it during the call.
     let loading = unsafe { &mut *loading.cast::<Loading>() };
-    let report = AssertUnwindSafe(|| loading.watcher.report(fraction).is_ok());
-    panic::catch_unwind(report).unwrap_or_else(|payload| {
+    let report = || loading.watcher.report(fraction).is_ok();
+    llama_runtime::callback(report).unwrap_or_else(|payload| {
         loading.panic = Some(payload);
         false
     })

@@ -72,6 +72,27 @@ impl Model {
         metadata.get(&format!("{architecture}.{key}"))?.parse().ok()
     }
 
+    /// Finds settings that llama.cpp loads, but on which it would abort or compute nonsense.
+    pub(super) fn check_settings(&self) -> Result<(), String> {
+        if self.layers() == 0 {
+            return Err("nextn_predict_layers must be less than block_count".into());
+        }
+        let architecture = self.0.metadata.get("general.architecture");
+        let prefix = format!("{}.", architecture.map_or("", String::as_str));
+        let is_usable = |key: &str, number: f32| match key {
+            _ if key.ends_with("epsilon") => number.is_finite() && number >= 0.0,
+            _ if key.contains("clamp") || key.ends_with("bound") => !number.is_nan(),
+            _ => number.is_finite(),
+        };
+        let mut settings = self.0.metadata.iter();
+        let odd = settings.find(|(key, value)| {
+            key.starts_with(&prefix) && value.parse().is_ok_and(|number| !is_usable(key, number))
+        });
+        odd.map_or(Ok(()), |(key, value)| {
+            Err(format!("{key} cannot be {value}"))
+        })
+    }
+
     pub(crate) fn require_generative(&self) -> Result<()> {
         let why =
             if self.get(sys::llama_model_has_encoder) || self.get(sys::llama_model_is_diffusion) {

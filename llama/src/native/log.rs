@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{c_char, c_void};
-use std::{mem, panic, ptr};
+use std::{mem, ptr};
 
 use llama_sys as sys;
 
@@ -42,7 +42,7 @@ unsafe extern "C" fn receive(level: sys::ggml_log_level, text: *const c_char, _:
     // SAFETY: llama.cpp passes a C string.
     let text = unsafe { super::string(text) }.unwrap_or_default();
     // A subscriber's panic must not unwind into C. The panic hook has already reported it.
-    let _ = panic::catch_unwind(|| {
+    let _ = llama_runtime::callback(|| {
         if let Ok(Some((level, line))) = LOG.try_with(|log| log.borrow_mut().push(level, &text)) {
             emit(level, line.trim_end());
         }

@@ -42,7 +42,7 @@ pub(crate) fn call<T>(action: &'static str, function: impl FnOnce() -> T) -> Res
     match unsafe { string(sys::lrs_take_exception()) } {
         // Where llama.cpp rethrows by value, only its log still has the reason.
         Some(reason) if reason == "std::exception" => Err(failure(action)),
-        Some(reason) => Err(Error::Native { action, reason }),
+        Some(reason) => Err(native_error(action, &reason)),
         None => Ok(value),
     }
 }
@@ -70,10 +70,14 @@ pub(crate) fn with_stack<T: Send>(
 
 /// The error for a [`call`] that reported failure by its result. Its reason is what it logged.
 pub(crate) fn failure(action: &'static str) -> Error {
-    let mut reason = log::take_errors();
-    if reason.is_empty() {
-        reason = "llama.cpp gave no reason".into();
+    match &*log::take_errors() {
+        "" => native_error(action, "llama.cpp gave no reason"),
+        reason => native_error(action, reason),
     }
+}
+
+fn native_error(action: &'static str, reason: &str) -> Error {
+    let reason = reason.replace("std::bad_alloc", "out of memory");
     Error::Native { action, reason }
 }
 

@@ -9,7 +9,7 @@ use llama_kernels::{
 };
 use llama_sys as sys;
 
-use super::{custom, isa};
+use super::{custom, finite, isa};
 use crate::backend::Backend;
 use crate::ggml::Tensor;
 use crate::ops::{Attend, Expand, Node, Shift, StoreTensor, Write};
@@ -151,7 +151,16 @@ unsafe extern "C" fn compute(node: *const sys::ggml_tensor, threads: *const sys:
         let run = || {
             let (output, isa) = (output.expect("ggml passes a node"), isa()?);
             let sources = Sources::of(&output);
-            match Node::of(output).expect("the node has our mark") {
+            let node = Node::of(output).expect("the node has our mark");
+            let inputs = match &node {
+                Node::Write(node) => node.rows,
+                Node::Attend(node) => [Some(node.queries), None],
+                _ => [None; 2],
+            };
+            for input in inputs.into_iter().flatten() {
+                finite::require_finite(threads, input.rows(sources.data(input)), input.size());
+            }
+            match node {
                 Node::Write(node) => {
                     custom::join(threads, node.store.is_none().into(), |thread, _| {
                         write(isa, thread, sources, &node, output)
