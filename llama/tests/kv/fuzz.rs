@@ -99,7 +99,7 @@ fn capped<T: std::fmt::Debug>(parse: impl FnOnce() -> T) -> T {
     let mut result = None;
     let memory = allocation_counter::measure(|| result = Some(parse()));
     assert!(memory.bytes_max < MEMORY_CAP, "{} bytes", memory.bytes_max);
-    assert!(!format!("{result:?}").contains("bad_alloc"));
+    assert!(!format!("{result:?}").contains("out of memory"));
     result.unwrap()
 }
 
@@ -159,10 +159,16 @@ fn saved_states() {
         fuzz(600, &expected, |rng| {
             context.clear(0)?;
             let forged = forge(&whole, rng);
-            let restored = capped(|| context.restore(0, &forged))?;
+            // Forged rows may hold NaN, which stays in hidden cells even if the state is rebuilt.
+            let is_nan = |error: &Error| matches!(error, Error::NotFinite { .. });
+            let restored = capped(|| context.restore(0, &forged));
+            if restored.as_ref().is_err_and(is_nan) {
+                context = model.context(&options)?;
+            }
+            let restored = restored?;
             // Cells that are in the wrong order are found out only when they are used.
             if let Err(error) = edit(&mut context) {
-                assert_eq!(restored, Restored::Loaded, "{error}");
+                assert!(restored == Restored::Loaded || is_nan(&error), "{error}");
                 context = model.context(&options)?;
                 return Ok(error.to_string());
             }
