@@ -48,6 +48,13 @@ pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<String>>> {
     Ok(iter::from_fn(move || results.next()?.transpose()).fuse())
 }
 
+/// Makes room for `more` bytes, or fails where `String` would end the process.
+pub fn reserve(text: &mut String, more: usize) -> Result<()> {
+    let (what, bytes) = ("text", text.len() + more);
+    let reserved = text.try_reserve(more);
+    Ok(reserved.map_err(|_| llama::Error::OutOfMemory { what, bytes })?)
+}
+
 /// Opened as a file, `/dev/stdin` may start from the beginning and so give its text twice.
 fn is_stdin(path: &Path) -> bool {
     matches!(path.to_str(), Some(STDIN | "/dev/stdin"))
@@ -125,7 +132,9 @@ impl Reader {
             }
             if let Some(end) = end {
                 self.taken += end + 1;
-                return Ok(Some(rest[..end].to_owned()));
+                let mut line = String::new();
+                reserve(&mut line, end)?;
+                return Ok(Some(line + &rest[..end]));
             }
             self.text.drain(..mem::take(&mut self.taken));
             if !self.decode_more()? {
@@ -162,6 +171,7 @@ impl Reader {
             (_, _, true) => State::Ended,
             (_, _, false) => State::Open,
         };
+        reserve(&mut self.text, decoded.len())?;
         self.append(&decoded);
         Ok(true)
     }

@@ -82,17 +82,24 @@ pub fn run(args: Args) -> Result<()> {
     let mut scores = vec![Score::default(); caches.len()];
     let report = progress::fraction("Evaluating");
     let start = model.tokenizer().encode_prompt("")?;
+    // The log-probabilities on an f16 cache, of every token after each scored position.
+    let (mut reference, vocabulary) = (Vec::new(), model.tokenizer().size());
+    let count = size.div_ceil(2).saturating_mul(vocabulary);
+    let (what, bytes) = ("log-probabilities", count.saturating_mul(size_of::<f32>()));
+    let reserved = reference.try_reserve_exact(count);
+    reserved.map_err(|_| llama::Error::OutOfMemory { what, bytes })?;
     for (number, chunk) in tokens.chunks_exact(size).take(chunks).enumerate() {
         // A model that expects a first token predicts badly without it.
         let chunk = &[&start, &chunk[start.len()..]].concat();
-        let mut reference = Vec::new();
+        reference.clear();
         predict(&model, &options(&exact), chunk, |_, logs| {
-            reference.push(logs)
+            reference.extend(logs)
         })?;
         for (index, (cache, score)) in caches.iter().zip(&mut scores).enumerate() {
             report((number * caches.len() + index) as f32 / (chunks * caches.len()) as f32);
             predict(&model, &options(cache), chunk, |scored, logs| {
-                score.add(&reference[scored], &logs, chunk.get(size / 2 + scored + 1))
+                let reference = &reference[scored * vocabulary..][..vocabulary];
+                score.add(reference, &logs, chunk.get(size / 2 + scored + 1))
             })?;
         }
     }

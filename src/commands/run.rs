@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<()> {
     let reply = grammar.into_iter().fold(reply, ReplyOptions::grammar);
     // Before the prompt, which takes whatever is left of standard input.
     let template = args.generation.chat.read_template()?;
-    let prompt = args.prompt()?;
+    let mut prompt = args.prompt()?;
     ensure!(args.raw || !prompt.trim().is_empty(), "the prompt is empty");
     let (model, options) = args.generation.load(&args.model)?;
     let print = match args.json {
@@ -51,13 +51,9 @@ pub fn run(args: Args) -> Result<()> {
     let answer = if args.raw {
         print(model.context(&options)?.generate_text(0, &prompt, &reply)?)?
     } else {
+        prompt.truncate(prompt.trim_end().len());
         let builder = args.generation.chat.builder(&model, template, reply);
-        print(
-            builder
-                .context_options(options)
-                .build()?
-                .send(prompt.trim_end())?,
-        )?
+        print(builder.context_options(options).build()?.send(prompt)?)?
     };
     // A grammar may allow an empty answer.
     if constrained && answer.reason == StopReason::EndOfTurn {
@@ -86,7 +82,11 @@ impl Args {
         Ok(match &self.prompt {
             None => text,
             Some(prompt) if text.trim().is_empty() => prompt.clone(),
-            Some(prompt) => format!("{}\n\n{prompt}", text.trim_end()),
+            Some(prompt) => {
+                text.truncate(text.trim_end().len());
+                input::reserve(&mut text, 2 + prompt.len())?;
+                text + "\n\n" + prompt
+            }
         })
     }
 

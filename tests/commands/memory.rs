@@ -25,6 +25,7 @@ fn limited(folder: &Folder, arguments: &str, kib: usize) -> Output {
 fn a_lack_of_memory_is_an_error_at_every_limit() {
     let folder = Folder::new();
     folder.write("text", "a b c\n");
+    folder.write("long", "a b c\n".repeat(100));
     // With less, the system cannot even map the program.
     let starts = |&kib: &usize| limited(&folder, "run --help", kib).status.success();
     let least = (STEP_KIB..1 << 20).step_by(STEP_KIB).find(starts).unwrap();
@@ -32,6 +33,7 @@ fn a_lack_of_memory_is_an_error_at_every_limit() {
         "run model.gguf hello -n 2 --ctx 16384",
         "run model.gguf hello -n 2 --ctx 16384 --kv fit3",
         "embed model.gguf --pooling mean --file text",
+        "eval model.gguf --text long --ctx 256 --chunks 1 --kv q8_0",
     ] {
         let limits = (least + STEP_KIB..1 << 21).step_by(STEP_KIB);
         let mut outputs = limits.map(|kib| (kib, limited(&folder, arguments, kib)));

@@ -60,8 +60,11 @@ pub(crate) fn with_stack<T: Send>(
         let worker = thread::Builder::new()
             .stack_size(bytes + ON_ANY_THREAD)
             .spawn_scoped(scope, work);
-        let worker = worker
-            .map_err(|error| Error::Unsupported(format!("cannot start a thread: {error}")))?;
+        let worker = worker.map_err(|error| {
+            Error::Unsupported(format!(
+                "cannot start a thread with {bytes} bytes of stack: {error}"
+            ))
+        })?;
         worker
             .join()
             .unwrap_or_else(|payload| panic::resume_unwind(payload))

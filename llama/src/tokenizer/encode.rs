@@ -9,7 +9,7 @@ use llama_sys as sys;
 use super::normalizer::Normalizer;
 use super::{Token, Tokenizer};
 use crate::error::require_fit;
-use crate::{Result, native};
+use crate::{Result, memory, native};
 
 const PIECE_BYTES: usize = 32 << 10;
 /// A text up to this size is quick to tokenize, so a refusal gives its exact count.
@@ -27,7 +27,10 @@ impl Tokenizer {
 
     /// As [`encode`](Self::encode), after the token that starts a sequence if the model wants one.
     pub fn encode_prompt(&self, text: &str) -> Result<Vec<Token>> {
-        Ok(self.start().into_iter().chain(self.encode(text)?).collect())
+        let mut tokens = self.encode(text)?;
+        memory::reserve(&mut tokens, 1, "tokens")?;
+        tokens.splice(..0, self.start());
+        Ok(tokens)
     }
 
     /// Tokenizes text in which control tokens are spelled out. Never give it untrusted text.
@@ -54,6 +57,11 @@ impl Tokenizer {
     pub(crate) fn append(&self, text: &str, special: bool, tokens: &mut Vec<Token>) -> Result<()> {
         self.require_text()?;
         for piece in pieces(text, &self.normalizer) {
+            // A piece rarely has more tokens than bytes, and its own work needs little memory.
+            if tokens.len() > PIECE_BYTES {
+                memory::reserve(tokens, 2 * PIECE_BYTES, "tokens")?;
+                memory::require_headroom()?;
+            }
             match tokens.last() {
                 None => *tokens = self.tokenize(piece, special)?,
                 Some(_) => self.append_unprefixed(piece, special, tokens)?,

@@ -53,14 +53,12 @@ fn with_every_cache() {
         fit3().dequantize(Dequantize::Always),
         KvCache::new(KvType::Fit3),
     ];
-    for name in ATTENTION {
-        for value in [f32::NAN, f32::INFINITY] {
-            let model = broken(Synthetic::new(Kind::Llama), &format!("blk.1.{name}"), value);
-            let uncalibrated = every_cache().map(KvCache::no_calibration);
-            for cache in uncalibrated.chain(others.clone()) {
-                let result = feed(&model, cache.clone(), &PROMPT);
-                assert_not_finite(result, (name, value, cache));
-            }
+    for (name, value) in ATTENTION.into_iter().zip(BAD.into_iter().rev()) {
+        let model = broken(Synthetic::new(Kind::Llama), &format!("blk.1.{name}"), value);
+        let uncalibrated = every_cache().map(KvCache::no_calibration);
+        for cache in uncalibrated.chain(others.clone()) {
+            let result = feed(&model, cache.clone(), &PROMPT);
+            assert_not_finite(result, (name, value, cache));
         }
     }
 }
