@@ -4,9 +4,10 @@ use fastrand::Rng;
 use half::f16;
 use llama_kernels::{
     Attention, ChannelStatistics, HIDDEN, Isa, KvType, Mask, OwnedStore, Rows, Segment, Side, TILE,
+    relative_distance,
 };
 
-use crate::{normal, relative_error, shape};
+use crate::{normal, shape};
 
 #[derive(Clone, Debug)]
 struct Case {
@@ -25,6 +26,16 @@ struct Case {
     softcap: f32,
     max_bias: f32,
     sinks: bool,
+}
+
+struct Limits {
+    largest: f64,
+    mean: f64,
+}
+
+/// AVX2 adds products in 16 bits, so it rounds queries and weights to fewer levels.
+fn rounds_coarsely(isa: Isa) -> bool {
+    matches!(isa.to_string().as_str(), "avx2" | "avx-vnni")
 }
 
 impl Case {
@@ -96,7 +107,22 @@ impl Case {
         mask
     }
 
-    fn check(&self) {
+    /// Just above the largest distance from the oracle that these tests meet, and the mean one.
+    /// Queries and weights are rounded to bytes wherever rows are coded.
+    fn limits(&self, isa: Isa) -> Limits {
+        let (largest, mean) = match (rounds_coarsely(isa), self.sharpness) {
+            _ if self.kinds == [KvType::F16; 2] => (6e-6, 6e-6),
+            (false, 0.0) => (0.006, 0.0027),
+            (false, 1.0) => (0.021, 0.008),
+            (false, _) => (0.04, 0.0107),
+            (true, 0.0 | 1.0) => (0.032, 0.015),
+            (true, _) => (0.045, 0.015),
+        };
+        Limits { largest, mean }
+    }
+
+    /// Returns the distance on each instruction set, over its limit for the mean.
+    fn check(&self) -> Vec<f64> {
         let mut rng = Rng::with_seed(self.seed);
         let heads = self.kv_heads * self.group;
         let kinds = |segment| {
@@ -150,16 +176,13 @@ impl Case {
             sinks: self.sinks.then_some(&sinks),
         };
         let expected = oracle(&attention);
-        // Queries and weights are rounded to bytes wherever rows are coded.
-        let tolerance = if self.kinds == [KvType::F16; 2] {
-            1e-9
-        } else {
-            2e-3
+        let check = |isa| {
+            let distance = relative_distance(&attention.compute(isa, self.threads), &expected);
+            let limits = self.limits(isa);
+            assert!(distance < limits.largest, "{isa}: {distance} in {self:?}");
+            distance / limits.mean
         };
-        for isa in Isa::available() {
-            let error = relative_error(&attention.compute(isa, self.threads), &expected);
-            assert!(error < tolerance, "{isa}: {error} in {self:?}");
-        }
+        Isa::available().into_iter().map(check).collect()
     }
 }
 
@@ -245,14 +268,25 @@ fn slope(attention: &Attention, head: usize) -> f64 {
 
 #[test]
 fn every_pair_of_types_matches_the_oracle() {
-    let mut cases = 0;
+    let (mut cases, mut sums) = (0, vec![0.0; Isa::available().len()]);
     for &keys in KvType::ALL {
         for &values in KvType::ALL.iter().filter(|kind| kind.serves(Side::Values)) {
-            Case::random(cases, [keys, values]).check();
+            let distances = Case::random(cases, [keys, values]).check();
+            for (sum, distance) in sums.iter_mut().zip(distances) {
+                *sum += distance;
+            }
             cases += 1;
         }
     }
     assert_eq!(cases, 380);
+    // A small fault in every case moves the mean long before it passes any one limit.
+    for (isa, sum) in Isa::available().into_iter().zip(sums) {
+        let mean = sum / cases as f64;
+        assert!(
+            mean < 1.0,
+            "{isa}: the mean distance is {mean} of its limit"
+        );
+    }
 }
 
 /// A part of the test above that is quick enough for an emulator.
@@ -354,8 +388,9 @@ fn aligned_rows_do_not_overflow() {
             sinks: None,
         };
         for isa in Isa::available() {
-            let error = relative_error(&attention.compute(isa, 1), &oracle(&attention));
-            assert!(error < 3e-3, "{kind} {isa}: {error}");
+            let distance = relative_distance(&attention.compute(isa, 1), &oracle(&attention));
+            let limit = if rounds_coarsely(isa) { 0.034 } else { 0.007 };
+            assert!(distance < limit, "{kind} {isa}: {distance}");
         }
     }
 }

@@ -3,7 +3,9 @@ use llama_kernels::{Isa, KvType, Moments, OwnedStore, RopePair, Side, StoreShape
 
 use crate::{normal, relative_error, shape, sides};
 
-const ROWS: usize = 64;
+const ROWS: usize = 128;
+/// The squared error of the best scalar quantizer on a standard normal, by its bits.
+const LLOYD_MAX: [f64; 6] = [f64::NAN, 0.3634, 0.1175, 0.0345, 0.0095, 0.0025];
 
 fn store(kind: KvType, side: Side, size: usize) -> OwnedStore {
     let mut kinds = [KvType::F16; 2];
@@ -31,7 +33,6 @@ fn round_trip(isa: Isa, store: &mut OwnedStore, side: Side, rows: &[f32]) -> Vec
 
 /// The squared error on a standard normal that the quantizer's theory gives.
 fn theory(kind: KvType, side: Side) -> f64 {
-    let lloyd_max = [f64::NAN, 0.3634, 0.1175, 0.0345, 0.0095, 0.0025];
     let mean = |errors: [f64; 4]| errors.iter().sum::<f64>() / 4.0;
     match (kind.name(), side) {
         ("f16", _) => 4.3e-8,
@@ -40,29 +41,44 @@ fn theory(kind: KvType, side: Side) -> f64 {
         ("tbq3_tcq", _) => 0.0225,
         // The sign's noise, π/2 - 1, averaged over two rotations.
         ("qjl1_256", _) => 0.2854,
-        ("fit4", Side::Keys) => mean([5, 5, 4, 3].map(|bits| lloyd_max[bits])),
-        ("fit3", Side::Keys) => mean([4, 4, 3, 2].map(|bits| lloyd_max[bits])),
-        ("fit2", Side::Keys) => mean([0.0225, 0.0225, 0.0842, lloyd_max[1]]),
+        ("fit4", Side::Keys) => mean([5, 5, 4, 3].map(|bits| LLOYD_MAX[bits])),
+        ("fit3", Side::Keys) => mean([4, 4, 3, 2].map(|bits| LLOYD_MAX[bits])),
+        ("fit2", Side::Keys) => mean([0.0225, 0.0225, 0.0842, LLOYD_MAX[1]]),
         ("fit2", Side::Values) => 0.0842,
-        _ => lloyd_max[kind.bits(side, 128).unwrap() as usize],
+        _ => LLOYD_MAX[kind.bits(side, 128).unwrap() as usize],
     }
+}
+
+/// The theory has a fixed scale. Choosing one for each block does better, by this measured factor.
+fn gain(kind: KvType, side: Side) -> f64 {
+    match (kind.name(), side) {
+        ("q4_0" | "tbq4_0", _) => 0.67,
+        ("tbq3_0", _) => 0.76,
+        ("fit4", Side::Keys) => 0.92,
+        ("fit3", Side::Keys) | ("fit2" | "tbq3_tcq" | "qjl1_256", _) => 1.0,
+        _ => match kind.bits(side, 128).unwrap() as usize {
+            3 => 0.935,
+            4 => 0.855,
+            _ => 1.0,
+        },
+    }
+}
+
+/// The squared error that a format has on heads of 128 values.
+fn usual_error(kind: KvType, side: Side) -> f64 {
+    theory(kind, side) * gain(kind, side)
 }
 
 #[test]
 fn errors_match_theory() {
-    let mut rng = Rng::with_seed(1);
+    let rows = normal(&mut Rng::with_seed(1), ROWS * 128);
     for (kind, side) in sides() {
         for isa in Isa::available() {
-            let rows = normal(&mut rng, ROWS * 128);
-            let error = relative_error(
-                &round_trip(isa, &mut store(kind, side, 128), side, &rows),
-                &rows,
-            );
-            // Searching for the scale of a short block beats the fixed quantizer of the theory.
-            let ratio = error / theory(kind, side);
+            let decoded = round_trip(isa, &mut store(kind, side, 128), side, &rows);
+            let ratio = relative_error(&decoded, &rows) / usual_error(kind, side);
             assert!(
-                (0.6..1.2).contains(&ratio),
-                "{kind} {side:?} {isa}: {error}"
+                (0.95..1.05).contains(&ratio),
+                "{kind} {side:?} {isa}: {ratio}"
             );
         }
     }
@@ -72,6 +88,14 @@ fn errors_match_theory() {
 fn every_head_size_keeps_its_last_values() {
     let mut rng = Rng::with_seed(2);
     for (kind, side) in sides() {
+        // The last quarter of an uneven key has its coarsest code.
+        let expected = match (kind, side) {
+            (KvType::Fit4, Side::Keys) => LLOYD_MAX[3],
+            (KvType::Fit3, Side::Keys) => LLOYD_MAX[2],
+            (KvType::Fit2, Side::Keys) => LLOYD_MAX[1],
+            _ => usual_error(kind, side),
+        };
+        let mut sum = 0.0;
         for size in (16..=512).step_by(16) {
             let rows = normal(&mut rng, 16 * size);
             let decoded = round_trip(Isa::best(), &mut store(kind, side, size), side, &rows);
@@ -80,40 +104,31 @@ fn every_head_size_keeps_its_last_values() {
                     .flat_map(|row| row[size - 16..].to_vec())
                     .collect::<Vec<_>>()
             };
-            let error = relative_error(&tails(&decoded), &tails(&rows));
-            assert!(
-                error < 6.0 * theory(kind, side) && error < 0.6,
-                "{kind} {side:?} {size}: {error}"
-            );
+            // One size has only 256 such values, so its error varies far more than the mean does.
+            let ratio = relative_error(&tails(&decoded), &tails(&rows)) / expected;
+            assert!(ratio < 1.6, "{kind} {side:?} {size}: {ratio}");
+            sum += ratio;
         }
+        let mean = sum / 32.0;
+        assert!(mean < 1.1, "{kind} {side:?}: {mean}");
     }
 }
 
 #[test]
 fn extreme_rows_stay_finite_and_large_ones_accurate() {
-    let mut rng = Rng::with_seed(3);
+    let standard = normal(&mut Rng::with_seed(3), 16 * 64);
     for (kind, side) in sides() {
         for isa in Isa::available() {
             for magnitude in [0.0, 1e-8, 65504.0, 1e5, f32::MAX, f32::INFINITY, f32::NAN] {
-                let rows: Vec<f32> = normal(&mut rng, 4 * 64)
-                    .iter()
-                    .map(|x| x * magnitude)
-                    .collect();
+                let case = format!("{kind} {side:?} {isa} {magnitude}");
+                let rows = Vec::from_iter(standard.iter().map(|x| x * magnitude));
                 let decoded = round_trip(isa, &mut store(kind, side, 64), side, &rows);
-                assert!(
-                    decoded.iter().all(|x| x.is_finite()),
-                    "{kind} {side:?} {isa} {magnitude}"
-                );
+                assert!(decoded.iter().all(|x| x.is_finite()), "{case}");
                 if magnitude == 0.0 {
-                    assert!(
-                        decoded.iter().all(|x| x.abs() < 1e-20),
-                        "{kind} {side:?} {isa}"
-                    );
+                    assert!(decoded.iter().all(|x| x.abs() < 1e-20), "{case}");
                 } else if magnitude <= 1e5 && kind != KvType::F16 {
-                    assert!(
-                        relative_error(&decoded, &rows) < 2.0 * theory(kind, side),
-                        "{kind} {side:?} {isa} {magnitude}"
-                    );
+                    let ratio = relative_error(&decoded, &rows) / usual_error(kind, side);
+                    assert!(ratio < 1.12, "{case}: {ratio}");
                 }
             }
         }
@@ -182,10 +197,8 @@ fn conditioning_removes_a_large_bias() {
             .zip(offsets())
             .map(|(x, offset)| x - offset)
             .collect();
-        assert!(
-            relative_error(&centred, &noise) < 1.3 * theory(kind, side),
-            "{kind} {side:?}"
-        );
+        let ratio = relative_error(&centred, &noise) / usual_error(kind, side);
+        assert!(ratio < 1.05, "{kind} {side:?}: {ratio}");
     }
 }
 
@@ -264,10 +277,9 @@ fn rope_in_place_equals_reading_rotating_and_writing() {
                 &read(&store, Side::Keys, &all),
                 &read(&expected, Side::Keys, &all),
             );
-            assert!(
-                error < 0.05 * theory(kind, Side::Keys),
-                "{kind} {isa}: {error}"
-            );
+            // Rounding may flip one code in the 13,000.
+            let ratio = error / usual_error(kind, Side::Keys);
+            assert!(ratio < 0.005, "{kind} {isa}: {ratio}");
         }
     }
 }

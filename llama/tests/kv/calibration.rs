@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use llama::{Calibration, Cancel, ContextOptions, Defer, Error, KvCache, KvType};
 use llama_testkit::{Kind, Synthetic};
 
+use crate::loss::limits;
 use crate::{
-    context, distance, every_cache, fresh_continuation, load, loss_limit, model, options, stock,
-    tokens,
+    context, distance, every_cache, fresh_continuation, load, model, options, stock, tokens,
 };
 
 /// Options that record each report of progress.
@@ -25,13 +25,7 @@ fn large_key_biases_are_right_by_default() {
     let (model, held) = (model(Kind::KeyBias), tokens(300, 1));
     let expected = fresh_continuation(&model, &stock(), &held);
     let loss = |cache: &KvCache| distance(&fresh_continuation(&model, cache, &held), &expected);
-    for cache in every_cache() {
-        assert!(
-            loss(&cache) < loss_limit(&cache),
-            "{cache}: {}",
-            loss(&cache)
-        );
-    }
+    limits(1.45, 0.82).check("key bias", every_cache(), loss);
     let q4 = KvCache::new(KvType::Q4_0);
     assert!(loss(&q4) * 3.0 < loss(&q4.clone().stock()).min(loss(&q4.clone().no_calibration())));
 }

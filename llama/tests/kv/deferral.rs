@@ -4,8 +4,8 @@ use llama::{Batch, Defer, KvCache, KvType};
 use llama_testkit::{Kind, Synthetic};
 
 use crate::{
-    assert_near, context, continuation, distance, every_cache, fresh_continuation, load, model,
-    one_layer, options, prefill, stock, tokens,
+    assert_near, context, continuation, distance, every_windowed_cache, fresh_continuation, load,
+    model, one_layer, options, prefill, stock, tokens,
 };
 
 const ARRANGEMENTS: [Kind; 4] = [
@@ -31,7 +31,7 @@ fn a_window_cuts_the_error() {
                 &expected,
             )
         });
-        assert!(window < 0.7 * off, "{kind:?}: {window} against {off}");
+        assert!(window < 0.55 * off, "{kind:?}: {window} against {off}");
     }
 }
 
@@ -71,7 +71,7 @@ fn keys_are_exact_through_the_prompt_and_then_freed() {
 #[test]
 fn converting_gives_the_cache_that_was_never_deferred() {
     let (model, prompt) = (one_layer(), tokens(300, 1));
-    for cache in every_cache().filter(|cache| !cache.keys().is_stock()) {
+    for cache in every_windowed_cache() {
         let mut context = context(&model, cache.clone().defer(Defer::Prompt));
         prefill(&mut context, 0, &prompt);
         context.convert_deferred_keys().unwrap();

@@ -11,9 +11,7 @@ use llama::{
 use llama_testkit::fuzz::{cases, mutate_json};
 use llama_testkit::{Kind, Synthetic};
 
-use crate::{
-    ROUNDING, assert_near, continuation, load, model, one_layer, options, prefill, stock, tokens,
-};
+use crate::{assert_near, continuation, load, model, one_layer, options, prefill, stock, tokens};
 
 /// A few times what the good data takes.
 const MEMORY_CAP: u64 = 256 << 10;
@@ -197,7 +195,7 @@ fn impossible_cells_are_rebuilt() {
         state.truncate(state.len() - 8);
         let restored = context.restore(0, &seal(state)).unwrap();
         assert!(matches!(restored, Restored::Rebuilt { .. }), "{start:?}");
-        assert_near(&continuation(&mut context, 0), &expected, ROUNDING, start);
+        assert_near(&continuation(&mut context, 0), &expected, 1e-3, start);
     }
 }
 

@@ -11,7 +11,8 @@ use llama_sys as sys;
 use llama_testkit::{Kind, Synthetic};
 
 use crate::{
-    ROUNDING, assert_near, context, continuation, distance, logits, options, prefill, stock, tokens,
+    DEVICE_ROUNDING, assert_near, context, continuation, distance, logits, options, prefill, stock,
+    tokens,
 };
 
 /// Upstream's kernels on the two devices round differently.
@@ -185,7 +186,7 @@ fn sequences_shifts_and_conversion() {
             all.extend(continuation(&mut context, 1));
             all
         });
-        assert_near(&actual, &expected, ROUNDING, &cache);
+        assert_near(&actual, &expected, DEVICE_ROUNDING, &cache);
     }
 }
 
@@ -201,7 +202,7 @@ fn state_saved_on_one_device_is_restored_on_the_other() {
         assert_near(
             &continuation(&mut to, 0),
             &continuation(&mut from, 0),
-            ROUNDING,
+            DEVICE_ROUNDING,
             "restored",
         );
     }

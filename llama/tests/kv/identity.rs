@@ -17,7 +17,7 @@ use crate::{context, continuation, fresh_continuation, options, prefill, tokens}
 const TINY_DIGEST: u64 = 9_502_758_625_009_311_778;
 
 /// Stored data with its JSON header edited.
-fn with_header(stored: &[u8], edit: impl FnOnce(&mut Map<String, Value>)) -> Vec<u8> {
+pub fn with_header(stored: &[u8], edit: impl FnOnce(&mut Map<String, Value>)) -> Vec<u8> {
     let (header, payload) = parts(stored);
     let mut header = serde_json::from_slice(&header).unwrap();
     edit(&mut header);

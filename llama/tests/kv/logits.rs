@@ -3,9 +3,10 @@
 use llama::{ContextOptions, Defer, Error, KvCache, KvType, Model, Side};
 use llama_testkit::{Kind, Synthetic, TensorType};
 
+use crate::loss::{Limits, limits};
 use crate::{
-    ROUNDING, assert_near, every_cache, fresh_continuation, load, logits, loss_limit, model,
-    one_layer, options, prefill, stock, tokens,
+    assert_near, distance, every_cache, every_windowed_cache, fresh_continuation, load, logits,
+    model, one_layer, options, prefill, stock, tokens,
 };
 
 fn run(model: &Model, options: &ContextOptions) -> Vec<f32> {
@@ -18,27 +19,17 @@ fn run(model: &Model, options: &ContextOptions) -> Vec<f32> {
     all
 }
 
+#[track_caller]
 fn assert_matches_stock(
     model: &Model,
     caches: impl IntoIterator<Item = KvCache>,
+    limits: Limits,
     case: impl std::fmt::Debug,
 ) {
     let expected = run(model, &options(stock()));
-    // Gemma 4 normalises the output of attention, so its errors count for more.
-    let magnification = if model.description().starts_with("gemma4") {
-        2.0
-    } else {
-        1.0
-    };
-    for cache in caches {
-        let actual = run(model, &options(cache.clone()));
-        assert_near(
-            &actual,
-            &expected,
-            loss_limit(&cache) * magnification,
-            (&case, &cache),
-        );
-    }
+    limits.check(case, caches, |cache| {
+        distance(&run(model, &options(cache.clone())), &expected)
+    });
 }
 
 fn packed(kind: KvType) -> KvCache {
@@ -54,7 +45,17 @@ fn every_kind_of_attention() {
             packed(KvType::Fit4),
             KvCache::new(KvType::Q8_0).defer(Defer::Window(16)),
         ];
-        assert_matches_stock(&model(kind), caches, kind);
+        let limits = match kind {
+            Kind::Recurrent => limits(0.3, 0.1),
+            Kind::Hybrid | Kind::HybridSlidingWindow => limits(0.62, 0.45),
+            Kind::Sinks => limits(0.95, 0.78),
+            Kind::KeyBias => limits(1.55, 1.25),
+            // Gemma 4 normalises the output of attention, so its errors count for more.
+            Kind::UnevenHeads => limits(2.2, 1.7),
+            Kind::SharedKv => limits(2.95, 2.3),
+            _ => limits(1.35, 1.05),
+        };
+        assert_matches_stock(&model(kind), caches, limits, kind);
     }
 }
 
@@ -63,13 +64,14 @@ fn every_kind_of_attention() {
 fn one_quantized_model() {
     let model = load(&Synthetic::new(Kind::Llama).weights(TensorType::Q8_0));
     let caches = [KvCache::new(KvType::Fit4), packed(KvType::Turbo4)];
-    assert_matches_stock(&model, caches, "q8_0 weights");
+    assert_matches_stock(&model, caches, limits(1.05, 0.9), "q8_0 weights");
 }
 
 #[test]
 fn every_type_with_and_without_a_window() {
-    let caches = every_cache().flat_map(|cache| [cache.clone().defer(Defer::Off), cache]);
-    assert_matches_stock(&model(Kind::Llama), caches, "plain");
+    let (model, off) = (model(Kind::Llama), |cache: KvCache| cache.defer(Defer::Off));
+    assert_matches_stock(&model, every_cache().map(off), limits(1.2, 1.04), "packed");
+    assert_matches_stock(&model, every_windowed_cache(), limits(0.8, 0.63), "window");
 }
 
 #[test]
@@ -87,14 +89,9 @@ fn every_key_type_pairs_with_every_value_type() {
         tokens(40, 2),
     );
     let expected = fresh_continuation(&model, &stock(), &held);
-    for cache in pairs {
-        assert_near(
-            &fresh_continuation(&model, &cache, &held),
-            &expected,
-            loss_limit(&cache),
-            &cache,
-        );
-    }
+    limits(1.3, 0.74).check("pairs", pairs, |cache| {
+        distance(&fresh_continuation(&model, cache, &held), &expected)
+    });
 }
 
 #[test]
@@ -113,7 +110,7 @@ fn head_sizes_and_groups() {
                 .heads(heads, kv_heads),
         );
         let caches = [KvType::F16, KvType::Q8_0, KvType::Turbo4, KvType::Fit3].map(packed);
-        assert_matches_stock(&model, caches, (size, heads, kv_heads));
+        assert_matches_stock(&model, caches, limits(1.35, 1.15), (size, heads, kv_heads));
     }
 }
 
@@ -151,7 +148,7 @@ fn results_do_not_depend_on_the_micro_batch_or_the_threads() {
                     .micro_batch(micro_batch)
                     .threads(threads),
             );
-            assert_near(&actual, &expected, ROUNDING / 2.0, (&cache, micro_batch));
+            assert_near(&actual, &expected, 0.003, (&cache, micro_batch));
         }
     }
 }
@@ -165,9 +162,10 @@ fn what_our_cache_cannot_hold_is_an_error_or_goes_to_llama_cpp() {
             matches!(&error, Error::Unsupported(text) if text.contains(reason) && text.contains("f16 works")),
             "{error}"
         );
-        assert_matches_stock(&model, [KvCache::default()], reason);
+        assert_matches_stock(&model, [KvCache::default()], limits(0.6, 0.6), reason);
     }
-    assert_matches_stock(&model(Kind::Mla), [KvCache::new(KvType::Q8_0)], "MLA");
+    let q8 = [KvCache::new(KvType::Q8_0)];
+    assert_matches_stock(&model(Kind::Mla), q8, limits(0.85, 0.85), "MLA");
 }
 
 #[test]

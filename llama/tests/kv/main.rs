@@ -8,6 +8,7 @@ mod golden;
 mod gpu;
 mod identity;
 mod logits;
+mod loss;
 #[cfg(feature = "metal")]
 mod metal;
 mod operations;
@@ -19,8 +20,11 @@ use llama_kernels::relative_distance as distance;
 use llama_testkit::{Kind, Synthetic};
 
 /// How far apart two runs may be that differ only in rounding: queries and weights are bytes, and
-/// a rounding difference in one layer flips some codes in the next.
-const ROUNDING: f64 = 0.04;
+/// a rounding difference in one layer flips some codes in the next. The largest measured is 0.019.
+const ROUNDING: f64 = 0.025;
+/// The same, for two runs on different devices.
+#[cfg(any(feature = "vulkan", feature = "metal"))]
+const DEVICE_ROUNDING: f64 = 0.04;
 
 fn load(synthetic: &Synthetic) -> Model {
     ModelOptions::new()
@@ -57,6 +61,11 @@ fn stock() -> KvCache {
 fn every_cache() -> impl Iterator<Item = KvCache> {
     assert!(KvType::ALL.len() >= 20);
     KvType::ALL.iter().copied().map(KvCache::new)
+}
+
+/// Those that have a residual window by default.
+fn every_windowed_cache() -> impl Iterator<Item = KvCache> {
+    every_cache().filter(|cache| !cache.keys().is_stock())
 }
 
 fn tokens(count: usize, seed: u64) -> Vec<Token> {
@@ -100,15 +109,4 @@ fn assert_near(actual: &[f32], expected: &[f32], limit: f64, case: impl std::fmt
         distance <= limit,
         "{case:?}: {distance:.4} is above {limit:.4}"
     );
-}
-
-/// How far a cache may be from f16: each bit halves the noise of a quantizer.
-fn loss_limit(cache: &KvCache) -> f64 {
-    let bits = |kind: KvType, side| match kind {
-        KvType::Qjl1_256 => 1.0,
-        _ => kind.bits(side, 128).unwrap().floor(),
-    };
-    let fewest =
-        bits(cache.keys(), llama::Side::Keys).min(bits(cache.values(), llama::Side::Values));
-    0.01 + 3.5 * (-fewest).exp2().min(0.22)
 }

@@ -5,7 +5,7 @@ use llama::AttentionPath::{self, Dequantize, Native};
 use llama::{Context, Defer, KvCache, Model, ModelOptions};
 use llama_testkit::{Kind, Synthetic};
 
-use crate::{ROUNDING, assert_near, continuation, logits, options, prefill, tokens};
+use crate::{DEVICE_ROUNDING, assert_near, continuation, logits, options, prefill, tokens};
 
 fn on(device: &str, kind: Kind) -> Model {
     let file = Synthetic::new(kind).layers(1).file();
@@ -38,7 +38,7 @@ fn agrees(device: &str, kind: Kind, cache: &KvCache, paths: [AttentionPath; 2]) 
         all.extend(logits(context, 0, &[7]));
         all
     });
-    assert_near(&found, &expected, ROUNDING, (kind, cache));
+    assert_near(&found, &expected, DEVICE_ROUNDING, (kind, cache));
 }
 
 #[test]

@@ -3,34 +3,30 @@
 use llama::{Batch, Defer, KvCache, KvType, Model};
 use llama_testkit::{Kind, Synthetic};
 
+use crate::loss::limits;
 use crate::{
-    ROUNDING, assert_near, context, continuation, distance, every_cache, fresh_continuation, load,
-    loss_limit, model, one_layer, options, prefill, stock, tokens,
+    ROUNDING, assert_near, context, continuation, distance, every_cache, every_windowed_cache,
+    fresh_continuation, load, model, one_layer, options, prefill, stock, tokens,
 };
 
 #[test]
 fn truncated_and_cleared_tokens_leave_no_trace() {
     let (model, held) = (one_layer(), tokens(200, 1));
-    for cache in every_cache() {
-        let expected = fresh_continuation(&model, &cache, &held);
+    limits(0.7, 0.48).check("truncated", every_cache(), |cache| {
+        let expected = fresh_continuation(&model, cache, &held);
         let mut context = context(&model, cache.clone());
         prefill(&mut context, 0, &tokens(300, 2));
         context.clear(0).unwrap();
         prefill(&mut context, 0, &held);
         prefill(&mut context, 0, &tokens(30, 3));
         context.truncate(0, held.len()).unwrap();
-        assert_near(&continuation(&mut context, 0), &expected, 1e-3, &cache);
+        assert_near(&continuation(&mut context, 0), &expected, 1e-3, cache);
 
         // Past the window's slack, some recent rows are read packed.
         prefill(&mut context, 0, &tokens(250, 4));
         context.truncate(0, held.len()).unwrap();
-        assert_near(
-            &continuation(&mut context, 0),
-            &expected,
-            loss_limit(&cache),
-            &cache,
-        );
-    }
+        distance(&continuation(&mut context, 0), &expected)
+    });
 }
 
 #[test]
@@ -84,10 +80,10 @@ fn shifted_distance(model: &Model, cache: &KvCache, shifts: usize) -> f64 {
 #[test]
 fn shifted_keys_are_rotated() {
     let model = one_layer();
-    for cache in every_cache().flat_map(|cache| [cache.clone().defer(Defer::Off), cache]) {
-        let distance = shifted_distance(&model, &cache, 1);
-        assert!(distance < loss_limit(&cache), "{cache:?}: {distance}");
-    }
+    let shifted = |cache: &KvCache| shifted_distance(&model, cache, 1);
+    let packed = every_cache().map(|cache| cache.defer(Defer::Off));
+    limits(1.15, 0.78).check("shifted", packed, shifted);
+    limits(1.1, 0.61).check("shifted with a window", every_windowed_cache(), shifted);
     let deferred = KvCache::pair(KvType::Turbo2, KvType::F16).defer(Defer::Prompt);
     assert!(shifted_distance(&model, &deferred, 1) < 0.01);
     for kind in [Kind::PartialRope, Kind::KeyBias, Kind::Alibi] {
@@ -97,7 +93,7 @@ fn shifted_keys_are_rotated() {
             shifted_distance(&model, &cache, 1),
             shifted_distance(&model, &stock(), 1),
         );
-        assert!(ours < exact + ROUNDING, "{kind:?}: {ours} against {exact}");
+        assert!(ours < exact + 0.018, "{kind:?}: {ours} against {exact}");
     }
 }
 
