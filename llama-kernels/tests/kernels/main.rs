@@ -2,8 +2,10 @@
 
 mod attention;
 mod codecs;
+mod isa;
 mod names;
 mod rowwise;
+mod threads;
 mod weights;
 mod window;
 
