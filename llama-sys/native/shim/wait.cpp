@@ -3,7 +3,8 @@
 // Spinning is fastest while every thread has a core, and wastes a whole time slice when one has
 // none. Yielding at all times is no better: it hands the slice to any other program on the core.
 // So a thread yields only to threads of its own pool, and sleeps once a wait is too long to be
-// uneven work. Its idle core then takes over the thread that the others wait for.
+// uneven work. Its idle core then takes over the thread that the others wait for. Where a yield
+// comes back late, other programs are taking the slice after all, and threads sleep in its place.
 #include "lrs-wait-hooks.h"
 
 #include <atomic>
@@ -28,11 +29,17 @@
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr std::chrono::microseconds LONGEST_SPIN(500);
+// After a yield that takes longer than the first, threads do without for the second.
+constexpr std::chrono::milliseconds LATE_YIELD(1), YIELD_BAN(100);
 // Between looks at the clock and at where the other threads are.
 constexpr unsigned PAUSES = 32;
 // A yield counts as this many pauses, so that a poller that shares its core soon sleeps.
 constexpr unsigned PAUSES_PER_YIELD = 1024;
+// More than ggml polls for.
+constexpr unsigned ALL_ROUNDS = 1 << 30;
 // Where the system does not tell a thread its core, it yields after so many looks.
 constexpr unsigned BLIND_ROUNDS = 32;
 constexpr int NO_CORE = -1;
@@ -69,6 +76,7 @@ struct lrs_waiters {
     // For each thread, the core on which it was last seen. It rarely changes, so it stays in every cache.
     std::vector<std::atomic<int>> cores;
     std::atomic<int> sleepers = 0;
+    std::atomic<Clock::time_point> yield_from = Clock::time_point();
     std::mutex mutex;
     std::condition_variable changed;
 
@@ -94,6 +102,19 @@ struct lrs_waiters {
         }
         return own == NO_CORE ? round >= BLIND_ROUNDS : count > 1;
     }
+
+    // Returns false if the thread should sleep instead.
+    bool try_yield() {
+        const Clock::time_point start = Clock::now();
+        if (start < yield_from.load(std::memory_order_relaxed)) {
+            return false;
+        }
+        std::this_thread::yield();
+        if (const Clock::time_point end = Clock::now(); end - start > LATE_YIELD) {
+            yield_from.store(end + YIELD_BAN, std::memory_order_relaxed);
+        }
+        return true;
+    }
 };
 
 lrs_waiters * lrs_waiters_new(int threads) {
@@ -115,10 +136,12 @@ void lrs_waiters_enter(lrs_waiters * waiters, int index) {
 
 void lrs_waiters_wait(lrs_waiters * waiters, const void * word, int old) {
     const auto is_over = [&] { return static_cast<const std::atomic<int> *>(word)->load() != old; };
-    std::chrono::steady_clock::time_point deadline;
+    Clock::time_point deadline;
     for (unsigned round = 0;; round++) {
         if (waiters->should_yield(own_index, round)) {
-            std::this_thread::yield();
+            if (!waiters->try_yield()) {
+                break;
+            }
         } else {
             for (unsigned i = 0; i < PAUSES && !is_over(); i++) {
                 pause_core();
@@ -127,7 +150,7 @@ void lrs_waiters_wait(lrs_waiters * waiters, const void * word, int old) {
         if (is_over()) {
             return;
         }
-        const auto now = std::chrono::steady_clock::now();
+        const auto now = Clock::now();
         if (round == 0) {
             deadline = now + LONGEST_SPIN;
         } else if (now > deadline) {
@@ -153,8 +176,7 @@ void lrs_waiters_wake(lrs_waiters * waiters) {
 
 unsigned lrs_waiters_poll(lrs_waiters * waiters, int index) {
     if (waiters->should_yield(index, BLIND_ROUNDS)) {
-        std::this_thread::yield();
-        return PAUSES_PER_YIELD;
+        return waiters->try_yield() ? PAUSES_PER_YIELD : ALL_ROUNDS;
     }
     for (unsigned i = 0; i < PAUSES / 4; i++) {
         pause_core();
