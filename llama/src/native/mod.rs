@@ -11,7 +11,7 @@ use std::{panic, thread};
 use llama_sys as sys;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Starts llama.cpp, once. Everything that makes a native object from nothing calls this first.
 pub(crate) fn init() -> Result<()> {
@@ -59,7 +59,7 @@ pub(crate) fn with_stack<T: Send>(
     thread::scope(|scope| {
         let worker = thread::Builder::new()
             .stack_size(bytes + ON_ANY_THREAD)
-            .spawn_scoped(scope, work);
+            .spawn_scoped(scope, || memory::require_headroom().and_then(|()| work()));
         let worker = worker.map_err(|error| {
             Error::Unsupported(format!(
                 "cannot start a thread with {bytes} bytes of stack: {error}"
