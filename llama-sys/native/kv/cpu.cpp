@@ -29,11 +29,18 @@ static const lrs_cpu_kernels * kernels_of(const ggml_tensor * node) {
     return params.userdata ? static_cast<const lrs_cpu_kernels *>(params.userdata) : registered;
 }
 
+// ggml rounds the input of such a product to bytes, which hides NaN and infinity.
+static bool rounds_input(const ggml_tensor * node) {
+    const bool is_product = node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID;
+    return is_product && ggml_is_quantized(node->src[0]->type) && node->src[1]->type == GGML_TYPE_F32;
+}
+
 bool lrs::cpu_compute(const ggml_compute_params * params, ggml_tensor * node) {
     const lrs_cpu_kernels * kernels = kernels_of(node);
-    if (kernels) {
+    // The registered kernels only check a product's input, and ggml then computes it.
+    if (const lrs_cpu_kernels * called = rounds_input(node) ? registered : kernels) {
         const lrs_pool_thread thread = { size_t(params->ith), size_t(params->nth), params->wdata, params->wsize, params->threadpool };
-        kernels->compute(node, &thread);
+        called->compute(node, &thread);
     }
     return kernels;
 }

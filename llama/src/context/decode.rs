@@ -162,7 +162,7 @@ impl Context {
             status
         })?;
         if status != 0 && take_not_finite(self.threads.as_ptr()) {
-            let what = "queries, keys or values";
+            let what = "activations";
             return Err(self.poison.set(Error::NotFinite { what }));
         }
         match status {

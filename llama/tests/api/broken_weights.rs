@@ -82,12 +82,17 @@ fn in_every_kind_of_model() {
 #[test]
 fn in_the_scale_of_a_quantized_block() {
     for weights in [TensorType::Q8_0, TensorType::Q4_0] {
-        for name in ATTENTION.into_iter().chain(["attn_output", "ffn_down"]) {
+        let rest = ["attn_output", "ffn_gate", "ffn_up", "ffn_down"];
+        for name in ATTENTION.into_iter().chain(rest) {
             for value in [f32::NAN, f32::INFINITY] {
                 let synthetic = Synthetic::new(Kind::Llama).weights(weights);
                 let model = broken(synthetic, &format!("blk.0.{name}"), value);
-                let result = feed(&model, KvCache::default(), &PROMPT);
-                assert_not_finite(result, (weights, name, value));
+                // A stock context uses ggml's products.
+                let stock = name.starts_with("ffn").then(|| KvCache::default().stock());
+                for cache in stock.into_iter().chain([KvCache::default()]) {
+                    let result = feed(&model, cache.clone(), &PROMPT);
+                    assert_not_finite(result, (weights, name, value, cache));
+                }
             }
         }
     }

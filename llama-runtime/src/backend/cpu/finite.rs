@@ -1,4 +1,4 @@
-//! Finds NaN and infinity in queries, keys and values. Rounding them for the cache would hide them.
+//! Finds NaN and infinity in the inputs of the cache and of quantized products, whose rounding would hide them.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};

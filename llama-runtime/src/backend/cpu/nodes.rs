@@ -151,15 +151,18 @@ unsafe extern "C" fn compute(node: *const sys::ggml_tensor, threads: *const sys:
         let run = || {
             let (output, isa) = (output.expect("ggml passes a node"), isa()?);
             let sources = Sources::of(&output);
-            let node = Node::of(output).expect("the node has our mark");
+            let node = Node::of(output);
             let inputs = match &node {
-                Node::Write(node) => node.rows,
-                Node::Attend(node) => [Some(node.queries), None],
-                _ => [None; 2],
+                Some(Node::Write(node)) => node.rows,
+                Some(Node::Attend(node)) => [Some(node.queries), None],
+                Some(_) => [None; 2],
+                // One of ggml's products with quantized weights, which ggml goes on to compute.
+                None => [output.source(1), None],
             };
             for input in inputs.into_iter().flatten() {
                 finite::require_finite(threads, input.rows(sources.data(input)), input.size());
             }
+            let Some(node) = node else { return Ok(()) };
             match node {
                 Node::Write(node) => {
                     custom::join(threads, node.store.is_none().into(), |thread, _| {
