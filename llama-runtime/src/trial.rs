@@ -122,20 +122,14 @@ struct Inputs {
 
 impl Inputs {
     fn new(graph: Graph, size: TrialShape, window: Option<&Window>) -> Self {
-        let mask = |cells| graph.tensor(sys::GGML_TYPE_F16, [cells, size.queries, 1, 1]);
+        let mask = |cells| graph.tensor(sys::GGML_TYPE_F16, [cells, size.queries]);
+        let rows =
+            |heads, tokens| graph.tensor(sys::GGML_TYPE_F32, [size.head_size, heads, tokens]);
         Self {
-            queries: graph.tensor(
-                sys::GGML_TYPE_F32,
-                [size.head_size, size.heads, size.queries, 1],
-            ),
-            rows: Side::BOTH.map(|_| {
-                graph.tensor(
-                    sys::GGML_TYPE_F32,
-                    [size.head_size, size.kv_heads, DISTINCT_CELLS, 1],
-                )
-            }),
-            cells: graph.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS, 1, 1, 1]),
-            slots: graph.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS, 1, 1, 1]),
+            queries: rows(size.heads, size.queries),
+            rows: Side::BOTH.map(|_| rows(size.kv_heads, DISTINCT_CELLS)),
+            cells: graph.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS]),
+            slots: graph.tensor(sys::GGML_TYPE_I64, [DISTINCT_CELLS]),
             mask: mask(size.cells),
             window_mask: window.map(|window| mask(window.cells.len())),
         }
@@ -177,10 +171,7 @@ impl Inputs {
     ) -> Result<Tensor> {
         let shape = StoreShape::new(types, [size.head_size; 2], size.kv_heads, size.cells)
             .ok_or_else(|| unsupported!("the head size is not a multiple of 16 up to 512"))?;
-        let conditioning = graph.tensor(
-            sys::GGML_TYPE_F32,
-            [shape.conditioning_floats(), shape.heads, 1, 1],
-        );
+        let conditioning = StoreTensor::conditioning(graph, shape);
         all_conditioning.push((conditioning, shape.fit_conditioning(|_, _| None)));
         let filled = |shape, cells| -> StoreTensor {
             let store = StoreTensor::new(graph, shape, 1);

@@ -1,5 +1,5 @@
 #version 450
-// Encodes one side of one head of one token, as llama-kernels' `codec.rs` and `quantize.rs` do.
+// Encodes one side of one head of one token, as `llama-kernels/src/codec` does.
 
 #extension GL_EXT_shader_16bit_storage : require
 #include "format.glsl"

@@ -52,3 +52,10 @@ fn each_query_reads_exactly_its_window_however_tokens_are_batched() {
         }
     }
 }
+
+#[test]
+fn a_window_too_large_for_memory_gives_its_size() {
+    let slots = usize::MAX / 32 + 1;
+    let error = Window::new(slots, 0, slots).unwrap_err();
+    assert_eq!(error.0, slots * size_of::<Option<u32>>());
+}

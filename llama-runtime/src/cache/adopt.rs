@@ -6,7 +6,7 @@ use std::rc::Rc;
 use llama_kernels::{KvType, TILE};
 use llama_sys as sys;
 
-use super::layers::{Cache, shape_of};
+use super::layers::{Cache, Layer, shape_of};
 use super::rope::Rope;
 use super::route::device_of;
 use super::{Settings, Statistics, Stock};
@@ -67,22 +67,16 @@ impl Caches {
     /// # Safety
     /// The context is alive, and has these caches.
     pub(super) unsafe fn review_ropes(&self, context: *const sys::llama_context) {
-        let ours = self.each(|cache| {
-            cache
-                .layers
-                .values()
-                .flat_map(|layer| layer.rope)
-                .all(|rope| rope.can_shift)
-        });
+        let fixed = |layer: &Layer| layer.rope.is_some_and(|rope| !rope.can_shift);
+        let ours = self.each(|cache| cache.layers.values().any(fixed));
         let stock = self.0.stock_ropes.take().into_iter().all(|(layer, rope)| {
             // SAFETY: the caller's promise.
             let declared = unsafe { Rope::declared(context, layer) };
             rope.map(Rope::angles) == declared.map(Rope::angles)
                 && declared.is_none_or(Rope::keeps_length)
         });
-        self.0
-            .can_shift
-            .update(|so_far| so_far && stock && !ours.contains(&false));
+        let allowed = stock && !ours.contains(&true);
+        self.0.can_shift.update(|so_far| so_far && allowed);
     }
 
     /// Whether no cache of the context is ours.
@@ -91,12 +85,8 @@ impl Caches {
     }
 
     fn each<T>(&self, mut visit: impl FnMut(&mut Cache) -> T) -> Vec<T> {
-        self.0
-            .caches
-            .borrow()
-            .iter()
-            .map(|adopted| visit(&mut adopted.cache.borrow_mut()))
-            .collect()
+        let visit = |adopted: &Rc<Adopted>| visit(&mut adopted.cache.borrow_mut());
+        self.0.caches.borrow().iter().map(visit).collect()
     }
 
     /// Why a layer of the latest graph is dequantized, if it is ours and it is.

@@ -65,13 +65,8 @@ impl Cache {
         self.reasons.insert(number, reason);
         if let (Some(observer), Some(spread)) = (&mut self.observer, inputs.spread) {
             let rotate = |rows| layer.rope?.apply(graph, rows, spread);
-            observer.watch(
-                graph,
-                source,
-                layer.cache.shape,
-                [Some(node.queries), keys, values],
-                rotate,
-            );
+            let rows = [Some(node.queries), keys, values];
+            observer.watch(graph, source, layer.cache.shape, rows, rotate);
         }
         Ok(node.output(graph, output))
     }
@@ -119,15 +114,9 @@ impl Operands {
 
     /// Whether they are what the layer's cache was described as holding.
     fn fit(&self, shape: &StoreShape) -> bool {
-        let Self {
-            queries,
-            rows,
-            mask,
-            sinks,
-            ..
-        } = *self;
-        let ([key_size, heads, tokens, batches], [cells, stream_tokens, mask_heads, streams]) =
-            (queries.size(), mask.size());
+        let (rows, mask, sinks) = (self.rows, self.mask, self.sinks);
+        let [key_size, heads, tokens, batches] = self.queries.size();
+        let [cells, stream_tokens, mask_heads, streams] = mask.size();
         let holds = |side: Side| {
             rows[side as usize].is_none_or(|rows| {
                 rows.size() == [shape.layout(side).head_size, shape.heads, tokens, 1]
@@ -193,15 +182,9 @@ impl Writer<'_> {
 
     /// Schedules the writes that attention reads, and points `node` at their results.
     fn write_before(&self, node: &mut Attend) -> Result<()> {
-        let Operands {
-            rows,
-            mask,
-            cells,
-            value_cells,
-            ..
-        } = self.operands;
+        let (rows, mask, cells) = (self.operands.rows, self.operands.mask, self.operands.cells);
         if !self.writes_cache_late() {
-            node.cache = self.write_to(node.cache, cells, value_cells)?;
+            node.cache = self.write_to(node.cache, cells, self.operands.value_cells)?;
         }
         if let Some(keys) = node.prompt_keys {
             node.prompt_keys = Some(self.write_to(keys, cells, None)?);
@@ -249,20 +232,17 @@ impl Writer<'_> {
         let [keys @ Some(_), values] = self.operands.rows else {
             return Ok(None);
         };
+        let is_cache = store == Some(self.layer.cache.tensor);
         let write = Write {
             shape,
             store,
             rows: [keys, shape.values.and(values)],
             cells,
-            conditioning: self
-                .layer
-                .conditioning
-                .filter(|_| store == Some(self.layer.cache.tensor)),
+            conditioning: self.layer.conditioning.filter(|_| is_cache),
             after,
         };
-        self.graph
-            .write(&write, self.operands.mask.size()[3])
-            .map(Some)
+        let streams = self.operands.mask.size()[3];
+        self.graph.write(&write, streams).map(Some)
     }
 
     fn write_to(

@@ -44,7 +44,7 @@ impl Inputs {
             )
         };
         let [_, tokens, _, streams] = mask.size();
-        let per_token = |element| graph.input(element, [tokens * streams, 1, 1, 1]);
+        let per_token = |element| graph.input(element, [tokens * streams]);
         let window = cache.windows.first().map(|window| {
             let in_batch = if window.has_room_for(tokens) {
                 0
@@ -63,15 +63,12 @@ impl Inputs {
                 batch_cells: (in_batch > 0).then(|| per_token(sys::GGML_TYPE_I64)),
             }
         });
-        let spread = cache
-            .observer
-            .as_ref()
-            .map(|_| per_token(sys::GGML_TYPE_I32));
+        let observes = cache.observer.is_some();
         Self {
             epoch: cache.epoch,
             first_stream: attention.first_stream,
             window,
-            spread,
+            spread: observes.then(|| per_token(sys::GGML_TYPE_I32)),
             last_layer: None,
             joint_masks: JointMasks::default(),
         }
@@ -89,14 +86,8 @@ impl Inputs {
         unsafe {
             if let (Some(observer), Some(spread)) = (&cache.observer, self.spread) {
                 // A model without RoPE never uses it.
-                observer.next_batch(
-                    if spread.is_on_host() {
-                        spread.data_mut()
-                    } else {
-                        &mut []
-                    },
-                    spread.size()[0],
-                );
+                let positions = spread.is_on_host().then(|| spread.data_mut());
+                observer.next_batch(positions.unwrap_or_default(), spread.size()[0]);
             }
             if let Some(inputs) = &self.window {
                 let batch_cells = inputs.batch_cells.map(|cells| cells.data_mut());
@@ -137,12 +128,8 @@ fn fill_window(
     for (index, (cells, placement)) in cache.batch.streams.iter().enumerate() {
         let stream = cache.batch.first_stream + index;
         let (window, position) = (&cache.windows[stream], cache.positions(stream));
-        let in_batch = cells
-            .iter()
-            .copied()
-            .map(Some)
-            .filter(|_| batch_cells.is_some());
-        let held = placement.readable.iter().copied().chain(in_batch);
+        let in_batch = cells.iter().filter(|_| batch_cells.is_some()).copied();
+        let held = placement.readable.iter().copied().chain(in_batch.map(Some));
         let held = try_collect(held.map(|cell| cell.zip(cell.and_then(&position))))?;
         for (token, (&cell, (mask, window_mask))) in cells.iter().zip(&mut mask_rows).enumerate() {
             window.split_mask(position(cell).unwrap_or(0), &held, mask, window_mask);

@@ -120,31 +120,21 @@ impl Cache {
             // SAFETY: a layer has three tensors, and the cache keeps the memory.
             let memory = unsafe { memory_on(&mut cache.memory, device, 3 * layers.len()) };
             let coded = shape.layouts().any(|layout| layout.packing.is_some());
+            let slots = cache.windows.first().map(|window| window.cells.len());
+            let store = |shape| StoreTensor::new(memory, shape, streams);
             let stores = Layer {
                 device,
                 rope: None,
-                cache: StoreTensor::new(memory, shape, streams),
-                conditioning: coded.then(|| {
-                    memory.tensor(
-                        sys::GGML_TYPE_F32,
-                        [shape.conditioning_floats(), shape.heads, 1, 1],
-                    )
-                }),
-                window: cache.windows.first().map(|window| {
-                    StoreTensor::new(
-                        memory,
-                        shape.exact().with_cells(window.cells.len()),
-                        streams,
-                    )
-                }),
+                cache: store(shape),
+                conditioning: coded.then(|| StoreTensor::conditioning(memory, shape)),
+                window: slots.map(|slots| store(shape.exact().with_cells(slots))),
                 prompt_keys: None,
             };
             cache.layers.insert(layer.number, stores);
         }
-        cache
-            .memory
-            .iter_mut()
-            .try_for_each(|memory| memory.allocate(description.no_alloc))?;
+        for memory in &mut cache.memory {
+            memory.allocate(description.no_alloc)?;
+        }
         if !description.no_alloc {
             cache.condition(settings)?;
         }
@@ -230,17 +220,14 @@ impl Cache {
     }
 
     pub fn place(&mut self, first_stream: usize, streams: usize, cells: &[u32]) -> Result<()> {
-        self.batch = Batch {
-            first_stream,
-            streams: Vec::new(),
-        };
+        self.batch.first_stream = first_stream;
+        self.batch.streams.clear();
         if !self.windows.is_empty() {
             for (stream, cells) in (first_stream..).zip(cells.chunks(cells.len() / streams)) {
                 let positions = self.positions(stream);
                 let placement = self.windows[stream].place(cells, positions)?;
-                self.batch
-                    .streams
-                    .push((try_collect(cells.iter().copied())?, placement));
+                let cells = try_collect(cells.iter().copied())?;
+                self.batch.streams.push((cells, placement));
             }
         }
         Ok(())
@@ -250,12 +237,12 @@ impl Cache {
         if let Ok([from, to]) = self.windows.get_disjoint_mut([from, to]) {
             to.cells.copy_from_slice(&from.cells);
         }
-        let stores = self
-            .layers
-            .values()
-            .flat_map(|layer| [Some(layer.cache), layer.window, layer.prompt_keys]);
-        stores
-            .flatten()
-            .try_for_each(|store| store.copy_stream(from, to))
+        for layer in self.layers.values() {
+            let stores = [Some(layer.cache), layer.window, layer.prompt_keys];
+            for store in stores.into_iter().flatten() {
+                store.copy_stream(from, to)?;
+            }
+        }
+        Ok(())
     }
 }

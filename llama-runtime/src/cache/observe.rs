@@ -16,7 +16,6 @@ use crate::ggml::{Graph, Tensor};
 use crate::{Error, Result, catch};
 
 /// What one layer has seen. A CPU thread adds to it.
-#[derive(Default)]
 struct Seen {
     /// Of queries, keys and values, by KV head.
     moments: [Vec<Moments>; 3],
@@ -80,51 +79,27 @@ impl Observer {
             rows.filter(|_| index < 2).and_then(&rotate);
         }
         let mut sources = rows.map(|rows| rows.map_or(std::ptr::null_mut(), Tensor::as_ptr));
-        let seen = Arc::as_ptr(seen).cast_mut().cast();
+        let (sources, seen) = (sources.as_mut_ptr(), Arc::as_ptr(seen).cast_mut().cast());
+        let float = sys::GGML_TYPE_F32;
         // SAFETY: the sources are alive, and the observer outlives the graph.
         graph.schedule(unsafe {
-            graph.make(|context| {
-                sys::ggml_custom_4d(
-                    context,
-                    sys::GGML_TYPE_F32,
-                    1,
-                    1,
-                    1,
-                    1,
-                    sources.as_mut_ptr(),
-                    3,
-                    Some(count),
-                    1,
-                    seen,
-                )
+            graph.make(|c| {
+                sys::ggml_custom_4d(c, float, 1, 1, 1, 1, sources, 3, Some(count), 1, seen)
             })
         });
     }
 
     pub fn statistics(&self) -> Result<Statistics> {
-        if self.layers.values().any(|seen| seen.is_poisoned()) {
-            return Err(Error::Internal("calibration panicked".into()));
+        let panicked = || Error::Internal("calibration panicked".into());
+        let mut all = Statistics::new();
+        for (&layer, seen) in &self.layers {
+            let [queries, keys, values] = &seen.lock().map_err(|_| panicked())?.moments;
+            let heads = keys.iter().zip(queries);
+            let keys = heads.flat_map(|(keys, queries)| keys.statistics(Some(queries)));
+            let values = values.iter().flat_map(|values| values.statistics(None));
+            all.insert(layer, [keys.collect(), values.collect()]);
         }
-        let of_layer = |seen: &Mutex<Seen>| {
-            let [queries, keys, values] =
-                &seen.lock().unwrap_or_else(PoisonError::into_inner).moments;
-            let keys = keys
-                .iter()
-                .zip(queries)
-                .flat_map(|(keys, queries)| keys.statistics(Some(queries)));
-            [
-                keys.collect(),
-                values
-                    .iter()
-                    .flat_map(|values| values.statistics(None))
-                    .collect(),
-            ]
-        };
-        Ok(self
-            .layers
-            .iter()
-            .map(|(&layer, seen)| (layer, of_layer(seen)))
-            .collect())
+        Ok(all)
     }
 }
 

@@ -75,10 +75,8 @@ impl Rope {
                     sys::GGML_OP_RMS_NORM | sys::GGML_OP_L2_NORM => {
                         size.is_multiple_of(rope.row_size)
                     }
-                    _ => matches!(
-                        op,
-                        sys::GGML_OP_RESHAPE | sys::GGML_OP_CONT | sys::GGML_OP_CPY
-                    ),
+                    sys::GGML_OP_RESHAPE | sys::GGML_OP_CONT | sys::GGML_OP_CPY => true,
+                    _ => false,
                 };
                 (rope, commutes)
             }
@@ -103,21 +101,10 @@ impl Rope {
     /// Everything that decides which channels are rotated, and how far.
     pub fn angles(self) -> impl PartialEq {
         let p = self.params;
-        let yarn = (p.ext_factor != 0.0).then_some((
-            p.ext_factor,
-            p.original_context,
-            p.beta_fast,
-            p.beta_slow,
-        ));
-        let channels = (p.mode, p.offset, p.dimensions);
-        (
-            channels,
-            p.freq_base,
-            p.freq_scale,
-            yarn,
-            self.factors,
-            self.can_shift,
-        )
+        let yarn = (p.ext_factor, p.original_context, p.beta_fast, p.beta_slow);
+        let yarn = (p.ext_factor != 0.0).then_some(yarn);
+        let frequencies = (p.freq_base, p.freq_scale, yarn, self.factors);
+        (p.mode, p.offset, p.dimensions, frequencies, self.can_shift)
     }
 
     /// What ggml multiplies rows by for YaRN, beside `attn_factor`.
@@ -136,25 +123,19 @@ impl Rope {
     /// Schedules a node that rotates F32 `[size, heads, tokens]` in place by I32 `[tokens]`, and
     /// keeps their length. `None` if the rows lack the channels.
     pub fn apply(self, graph: Graph, rows: Tensor, positions: Tensor) -> Option<Tensor> {
-        let (p, [size, heads, tokens, _], strides) = (self.params, rows.raw().ne, rows.raw().nb);
+        let (p, [size, heads, tokens, _], [_, head, token, _]) =
+            (self.params, rows.raw().ne, rows.raw().nb);
         if i64::from(p.offset + p.dimensions) > size || positions.raw().ne[0] != tokens {
             return None;
         }
         let factors = self.factors.map_or(std::ptr::null_mut(), Tensor::as_ptr);
+        let (rows, width) = (rows.as_ptr(), p.dimensions.into());
+        let first = p.offset as usize * size_of::<f32>();
         // SAFETY: the view lies inside the rows, and ggml has accepted the rest in the model's node.
         let node = unsafe {
             graph.make(|context| {
-                let (width, first) = (p.dimensions.into(), p.offset as usize * size_of::<f32>());
-                let part = sys::ggml_view_3d(
-                    context,
-                    rows.as_ptr(),
-                    width,
-                    heads,
-                    tokens,
-                    strides[1],
-                    strides[2],
-                    first,
-                );
+                let part =
+                    sys::ggml_view_3d(context, rows, width, heads, tokens, head, token, first);
                 sys::ggml_rope_ext_inplace(
                     context,
                     part,

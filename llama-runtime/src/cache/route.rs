@@ -151,9 +151,9 @@ impl Stock {
                 // SAFETY: the memory has room for both sides, and the shapes agree.
                 let write = unsafe {
                     let graph = memory.graph();
-                    let store = graph.tensor(element, [width, cells, 1, 1]).as_ptr();
-                    let rows = graph.tensor(sys::GGML_TYPE_F32, [width, 1, 1, 1]).as_ptr();
-                    let indices = graph.tensor(sys::GGML_TYPE_I64, [1; 4]).as_ptr();
+                    let store = graph.tensor(element, [width, cells]).as_ptr();
+                    let rows = graph.tensor(sys::GGML_TYPE_F32, [width]).as_ptr();
+                    let indices = graph.tensor(sys::GGML_TYPE_I64, [1]).as_ptr();
                     graph.make(|context| sys::ggml_set_rows(context, store, rows, indices))
                 };
                 require(device, layer.number, write, "write the cache")?;
@@ -171,9 +171,9 @@ impl Stock {
             device_of(layer).supports(unsafe {
                 let graph = memory.graph();
                 let keys = graph
-                    .tensor(sys::GGML_TYPE_F16, [size, layer.kv_heads, 1, 1])
+                    .tensor(sys::GGML_TYPE_F16, [size, layer.kv_heads])
                     .as_ptr();
-                let distances = graph.tensor(sys::GGML_TYPE_I32, [1; 4]).as_ptr();
+                let distances = graph.tensor(sys::GGML_TYPE_I32, [1]).as_ptr();
                 graph.make(|context| {
                     sys::ggml_rope_inplace(context, keys, distances, size as i32 & !1, 0)
                 })

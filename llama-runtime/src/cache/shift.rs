@@ -35,11 +35,8 @@ impl Cache {
     /// # Safety
     /// `context` owns this cache and is updating its memory.
     pub unsafe fn shift(&self, context: *mut sys::llama_context) -> Result<()> {
-        let cells = self
-            .layers
-            .values()
-            .next()
-            .map_or(0, |layer| layer.cache.shape.cells());
+        let first = self.layers.values().next();
+        let cells = first.map_or(0, |layer| layer.cache.shape.cells());
         let slots = self.windows.first().map_or(0, |window| window.cells.len());
         let in_cache = self.moves(cells, |_, cell| Some(cell as u32))?;
         let in_window = self.moves(slots, |stream, slot| self.windows[stream].cells[slot])?;
@@ -90,16 +87,16 @@ impl Cache {
             })
         };
         let targets: Vec<_> = self.layers.iter().filter_map(target).collect();
+        if targets.is_empty() {
+            return Ok(());
+        }
         let in_place = |target: &Target| backend::of(target.device).runs_shift();
-        let chunk = if targets.iter().all(in_place) {
-            usize::MAX
-        } else {
-            CHUNK
-        };
-        let runs = moves
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|_| !targets.is_empty());
+        let expands = !targets.iter().all(in_place);
+        let chunk = if expands { CHUNK } else { usize::MAX };
+        let runs = moves.chunk_by(|a, b| a.0 == b.0);
         for moves in runs.flat_map(|run| run.chunks(chunk)) {
+            let cells = try_collect(moves.iter().map(|&(_, cell)| cell))?;
+            let distances = try_vec(moves[0].0, moves.len())?;
             // SAFETY: the context's graph has room for several nodes for each of the model's tensors.
             unsafe {
                 let shift = ShiftGraph::begin(context, moves.len())?;
@@ -110,12 +107,8 @@ impl Cache {
                     }
                 }
                 checked(sys::lrs_graph_allocate(context, &shift.graph.0))?;
-                shift
-                    .cells
-                    .write(0, &try_collect(moves.iter().map(|&(_, cell)| cell))?)?;
-                shift
-                    .distances
-                    .write(0, &try_vec(moves[0].0, moves.len())?)?;
+                shift.cells.write(0, &cells)?;
+                shift.distances.write(0, &distances)?;
                 checked(sys::lrs_graph_compute(context, &shift.graph.0))?;
             }
         }
@@ -135,7 +128,7 @@ impl ShiftGraph {
             // ggml reuses the last graph's places for leaves by index, without checking them.
             // So the two that it allocates come first in every one of these graphs.
             let [cells, distances] = [sys::GGML_TYPE_I64, sys::GGML_TYPE_I32]
-                .map(|element| graph.schedule(graph.input(element, [count, 1, 1, 1])));
+                .map(|element| graph.schedule(graph.input(element, [count])));
             let scheduler = Scheduler::new(sys::lrs_scheduler(context));
             Ok(Self {
                 graph,
@@ -158,11 +151,7 @@ impl ShiftGraph {
 
     /// [`Expand`], llama.cpp's RoPE, and [`Write`].
     fn add_expanded(&self, target: &Target, streams: usize) -> Result<()> {
-        let &Target {
-            store,
-            conditioning,
-            ..
-        } = target;
+        let (store, conditioning) = (target.store, target.conditioning);
         let expand = Expand {
             store,
             side: Side::Keys,

@@ -178,18 +178,18 @@ impl Graph {
         )
     }
 
-    /// A tensor with no operation.
-    pub fn tensor(self, element: sys::ggml_type, size: [usize; 4]) -> Tensor {
+    /// A tensor with no operation, of up to four dimensions.
+    pub fn tensor<const N: usize>(self, element: sys::ggml_type, size: [usize; N]) -> Tensor {
+        const { assert!(N > 0 && N <= 4) };
+        let size = size.map(|size| size as i64);
         // SAFETY: promised to `new`.
         unsafe {
-            self.make(|context| {
-                sys::ggml_new_tensor(context, element, 4, size.map(|size| size as i64).as_ptr())
-            })
+            self.make(|context| sys::ggml_new_tensor(context, element, N as i32, size.as_ptr()))
         }
     }
 
     /// A tensor that the host fills before each pass.
-    pub fn input(self, element: sys::ggml_type, size: [usize; 4]) -> Tensor {
+    pub fn input<const N: usize>(self, element: sys::ggml_type, size: [usize; N]) -> Tensor {
         let tensor = self.tensor(element, size);
         // SAFETY: the tensor is alive.
         unsafe { sys::ggml_set_input(tensor.as_ptr()) };

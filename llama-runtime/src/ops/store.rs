@@ -30,15 +30,13 @@ impl StoreTensor {
         let tensor = graph.tensor(sys::GGML_TYPE_I32, Self::size(&shape, streams));
         Self { tensor, shape }
     }
-}
 
-/// Zeroed lines, or an error where a vector would abort.
-pub(crate) fn zeroed_lines(count: usize) -> Result<Vec<Line>> {
-    bytemuck::allocation::try_zeroed_vec(count)
-        .map_err(|()| Error::OutOfMemory("a copy of the cache", count * size_of::<Line>()))
-}
+    /// A tensor for the conditioning of such a store.
+    pub(crate) fn conditioning(graph: Graph, shape: StoreShape) -> Tensor {
+        let size = [shape.conditioning_floats(), shape.heads];
+        graph.tensor(sys::GGML_TYPE_F32, size)
+    }
 
-impl StoreTensor {
     fn stream_bytes(&self) -> usize {
         self.shape.stream_lines() * size_of::<Line>()
     }
@@ -73,6 +71,12 @@ impl StoreTensor {
             sys::lrs_tensor_copy_within(self.tensor.as_ptr(), from * bytes, to * bytes, bytes)
         })
     }
+}
+
+/// Zeroed lines, or an error where a vector would abort.
+pub(crate) fn zeroed_lines(count: usize) -> Result<Vec<Line>> {
+    bytemuck::allocation::try_zeroed_vec(count)
+        .map_err(|()| Error::OutOfMemory("a copy of the cache", count * size_of::<Line>()))
 }
 
 /// A view of lines that are only copied, and so need no conditioning.

@@ -38,7 +38,7 @@ pub fn proved(path: &Path) -> Vec<u8> {
 }
 
 /// The form that release 0.1.0 wrote.
-fn without_digest(stored: &[u8]) -> Vec<u8> {
+pub fn without_digest(stored: &[u8]) -> Vec<u8> {
     with_header(stored, |header| {
         drop(header.shift_remove("digest").unwrap())
     })

@@ -7,6 +7,7 @@ use llama::{
 };
 use llama_testkit::{Kind, RopeKind, Synthetic};
 
+use crate::identity::without_digest;
 use crate::{assert_near, continuation, distance, options, prefill, stock, tokens};
 
 fn open(file: impl AsRef<std::path::Path>) -> Model {
@@ -126,14 +127,28 @@ fn calibration_rotates_only_what_the_model_does() {
     assert_near(&short, &long, 1e-3, "lfm2");
 }
 
+/// Statistics over other positions stand in for those that release 0.1.0 took with the wrong RoPE.
 #[test]
-fn a_calibration_for_other_longrope_factors_is_made_again() {
-    let model = open(RopeKind::LongRope.file(0));
-    let stored = |one: Calibration| Calibration::from_bytes(&one.to_bytes()).unwrap();
-    let [short, long] = calibrations(&model, [512, 1024]).map(stored);
-    let [short, long] = [short, long].map(|given| {
+fn a_calibration_of_0_1_0_is_made_again() {
+    for kind in RopeKind::ALL {
+        let model = open(kind.file(0));
         let cache = KvCache::new(KvType::Fit2).defer(Defer::Off);
-        crate::fresh_continuation(&model, &cache.calibration(given), &tokens(50, 1))
-    });
-    assert_eq!(short, long);
+        let logits = |cache| crate::fresh_continuation(&model, &cache, &tokens(50, 1));
+        let given = |bytes: &[u8]| {
+            logits(
+                cache
+                    .clone()
+                    .calibration(Calibration::from_bytes(bytes).unwrap()),
+            )
+        };
+        let [_, wrong] = calibrations(&model, [512, 4096]).map(|one| one.to_bytes());
+        let right = logits(cache.clone());
+        assert!(given(&without_digest(&wrong)) == right, "{kind:?}");
+        // One of today's is used, unless it has LongRoPE's other factors.
+        assert_eq!(
+            given(&wrong) == right,
+            kind == RopeKind::LongRope,
+            "{kind:?}"
+        );
+    }
 }

@@ -174,19 +174,14 @@ unsafe extern "C" fn compute(node: *const sys::ggml_tensor, threads: *const sys:
                 }),
                 Node::Shift(node) => custom::join(threads, 0, |thread, _| {
                     let writer = sources.writer(output, node.store.shape, node.conditioning);
-                    writer.apply_rope(
-                        isa,
-                        thread,
-                        sources.data(node.cells),
-                        &rope_pairs(sources, &node),
-                    )
+                    let pairs = rope_pairs(sources, &node);
+                    writer.apply_rope(isa, thread, sources.data(node.cells), &pairs)
                 }),
                 Node::Attend(node) => sources.with_attention(&node, |attention| {
-                    custom::join(
-                        threads,
-                        attention.barriers(threads.count),
-                        |thread, scratch| attention.run(isa, thread, scratch, output.shared()),
-                    )
+                    let barriers = attention.barriers(threads.count);
+                    custom::join(threads, barriers, |thread, scratch| {
+                        attention.run(isa, thread, scratch, output.shared())
+                    })
                 }),
             }
             Ok(())
@@ -200,10 +195,8 @@ unsafe extern "C" fn compute(node: *const sys::ggml_tensor, threads: *const sys:
 /// RoPE has made each pair of ones `cos - sin` and `cos + sin`.
 fn rope_pairs(sources: Sources, node: &Shift) -> Vec<RopePair> {
     let rotated = sources.data::<f32>(node.angles);
-    let (first, pairs) = (
-        node.angles.raw().view_offs / size_of::<f32>(),
-        rotated.len() / 2,
-    );
+    let first = node.angles.raw().view_offs / size_of::<f32>();
+    let pairs = rotated.len() / 2;
     let mode = node.angles.rope_params().map(|params| params.mode as u32);
     let pair = |pair| {
         let channels = match mode {
@@ -253,11 +246,8 @@ unsafe fn expand(
     output: Tensor,
 ) {
     let [size, heads, cells, streams] = output.size();
-    let (store, listed, width) = (
-        sources.store(node.store, node.conditioning),
-        sources.data::<i64>(node.cells),
-        size * heads,
-    );
+    let store = sources.store(node.store, node.conditioning);
+    let (listed, width) = (sources.data::<i64>(node.cells), size * heads);
     let cell = |row: usize| match listed.get(row) {
         Some(&cell) => cell as usize,
         None => (node.first_stream + row / cells) * store.shape.cells() + row % cells,
@@ -266,14 +256,9 @@ unsafe fn expand(
     // SAFETY: threads have different rows.
     unsafe {
         if output.raw().type_ == sys::GGML_TYPE_F32 {
-            return store.read(
-                isa,
-                node.side,
-                share.clone().map(cell),
-                output
-                    .shared()
-                    .piece(share.start * width, share.len() * width),
-            );
+            let (first, len) = (share.start * width, share.len() * width);
+            let floats = output.shared().piece(first, len);
+            return store.read(isa, node.side, share.map(cell), floats);
         }
         let lines = expansion_lines(node);
         let floats = bytemuck::cast_slice_mut(scratch.piece(thread.index * lines, lines));

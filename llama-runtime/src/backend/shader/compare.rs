@@ -148,10 +148,10 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn add<T: bytemuck::Pod>(
+    fn add<T: bytemuck::Pod, const N: usize>(
         &mut self,
         element: sys::ggml_type,
-        size: [usize; 4],
+        size: [usize; N],
         items: Vec<T>,
     ) -> Tensor {
         let tensor = self.graph.tensor(element, size);
@@ -166,7 +166,7 @@ impl Inputs {
         let mut floats = random(width * tokens, self.contents.len() as u64);
         floats.iter_mut().for_each(|x| *x = (*x + 0.3) * magnitude);
         let whole = self
-            .add(sys::GGML_TYPE_F32, [width, tokens, 1, 1], floats)
+            .add(sys::GGML_TYPE_F32, [width, tokens], floats)
             .as_ptr();
         // SAFETY: the view lies inside the tensor.
         unsafe {
@@ -187,7 +187,7 @@ impl Inputs {
 
     fn cells(&mut self, cells: impl Iterator<Item = i64>) -> Tensor {
         let cells: Vec<_> = cells.collect();
-        self.add(sys::GGML_TYPE_I64, [cells.len(), 1, 1, 1], cells)
+        self.add(sys::GGML_TYPE_I64, [cells.len()], cells)
     }
 
     /// Tiles are in turn partly hidden and biased, open, and hidden. So are the cells from `used` on.
@@ -231,7 +231,7 @@ impl Inputs {
         });
         self.add(
             sys::GGML_TYPE_F32,
-            [shape.conditioning_floats(), shape.heads, 1, 1],
+            [shape.conditioning_floats(), shape.heads],
             floats,
         )
     }
@@ -304,7 +304,7 @@ impl Rig {
             sinks: test.extras.then(|| {
                 inputs.add(
                     sys::GGML_TYPE_F32,
-                    [heads, 1, 1, 1],
+                    [heads],
                     random(heads, 7).iter().map(|x| x + 5.0).collect(),
                 )
             }),

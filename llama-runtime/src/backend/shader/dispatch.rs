@@ -41,6 +41,7 @@ macro_rules! declare {
 
         impl Kernel {
             /// Every kernel.
+            #[cfg(feature = "vulkan")]
             pub const ALL: &[Self] = &[$(Self::$kernel),*];
 
             /// The stem of its file.

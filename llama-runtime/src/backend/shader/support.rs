@@ -161,3 +161,43 @@ unsafe extern "C" fn fill_plan(
         .try_with(|latest| latest.set(dispatches))
         .map_or(0, |()| count)
 }
+
+#[cfg(test)]
+mod tests {
+    use llama_kernels::{KvType, StoreShape};
+
+    use super::*;
+    use crate::ggml::Memory;
+    use crate::ops::StoreTensor;
+
+    /// Vulkan sizes its submissions by this count, which keeps them within a driver's timeout.
+    #[test]
+    fn attention_counts_as_work() {
+        let (cells, tokens, heads) = (131_072, 512, 32);
+        let shape = StoreShape::new([KvType::Fit3; 2], [128, 64], 8, cells).unwrap();
+        let memory = Memory::new(Device::cpu(), 8);
+        // SAFETY: the memory has room, and outlives the graph.
+        let graph = unsafe { memory.graph() };
+        let attend = Attend {
+            queries: graph.tensor(sys::GGML_TYPE_F32, [128, heads, tokens]),
+            cache: StoreTensor::new(graph, shape, 1),
+            mask: graph.tensor(sys::GGML_TYPE_F16, [cells, tokens]),
+            conditioning: None,
+            sinks: None,
+            window: None,
+            batch_kv: None,
+            current_kv: None,
+            window_mask: None,
+            prompt_keys: None,
+            first_stream: 0,
+            scale: 1.0,
+            softcap: 0.0,
+            max_bias: 0.0,
+        };
+        // SAFETY: the nodes are alive.
+        let count = |node: Tensor| unsafe { PLANNER.flops.unwrap()(node.as_ptr()) };
+        let products = (cells * tokens * heads) as u64;
+        assert_eq!(count(attend.build(graph, 0)), 2 * products * (128 + 64));
+        assert_eq!(count(attend.queries), 0);
+    }
+}
