@@ -1,5 +1,7 @@
 use fastrand::Rng;
-use llama_kernels::{Isa, KvType, Moments, OwnedStore, RopePair, Side, StoreShape};
+use llama_kernels::{
+    ChannelStatistics, Isa, KvType, Moments, OwnedStore, RopePair, Side, StoreShape,
+};
 
 use crate::{normal, relative_error, shape, sides};
 
@@ -199,6 +201,31 @@ fn conditioning_removes_a_large_bias() {
             .collect();
         let ratio = relative_error(&centred, &noise) / usual_error(kind, side);
         assert!(ratio < 1.05, "{kind} {side:?}: {ratio}");
+    }
+}
+
+/// Errors count in proportion to each channel's deviation, so every rotation must even them out.
+#[test]
+fn conditioning_evens_out_the_channels() {
+    let standard = normal(&mut Rng::with_seed(9), ROWS * 128);
+    let statistics = Vec::from_iter((0..128).map(|channel| {
+        let deviation = [0.25, 1.0, 4.0][channel % 3];
+        ChannelStatistics {
+            mean: 0.0,
+            deviation,
+            weight: deviation.recip(),
+        }
+    }));
+    let scaled = |rows: &[f32], power| {
+        let channels = rows.iter().zip(statistics.iter().cycle());
+        Vec::from_iter(channels.map(|(x, channel)| x * channel.deviation.powi(power)))
+    };
+    for (kind, side) in sides() {
+        let mut store = store(kind, side, 128);
+        store.conditioning = store.shape.fit_conditioning(|_, _| Some(&statistics));
+        let decoded = round_trip(Isa::best(), &mut store, side, &scaled(&standard, 1));
+        let ratio = relative_error(&scaled(&decoded, -1), &standard) / usual_error(kind, side);
+        assert!(ratio < 1.07, "{kind} {side:?}: {ratio}");
     }
 }
 

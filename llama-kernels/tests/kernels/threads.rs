@@ -119,7 +119,8 @@ fn attention() {
         let threads = if tokens == 1 { 2 * THREADS } else { THREADS };
         assert_eq!(attention.barriers(threads), barriers);
         let [alone, shared] = [1, threads].map(|threads| {
-            let mut lines = vec![[0; 16]; attention.scratch_lines(threads)];
+            // A graph's scratch holds whatever was there before, such as these NaNs.
+            let mut lines = vec![[u32::MAX; 16]; attention.scratch_lines(threads)];
             let mut floats = vec![f32::NAN; queries.len()];
             let (scratch, output) = (SharedSlice::new(&mut lines), SharedSlice::new(&mut floats));
             // SAFETY: the whole pool makes the call, and has both buffers to itself.

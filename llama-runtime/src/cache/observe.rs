@@ -131,3 +131,21 @@ unsafe extern "C" fn count(
         Ok(())
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Observer;
+
+    #[test]
+    fn tokens_spread_evenly_over_the_positions_across_batches() {
+        let (observer, mut positions) = (Observer::new(4096), [0; 256]);
+        for batch in positions.chunks_mut(4) {
+            observer.next_batch(batch, 4);
+        }
+        let mut counts = [0; 16];
+        for position in positions {
+            counts[position as usize / 256] += 1;
+        }
+        assert!(counts.iter().all(|n| (14..=18).contains(n)), "{counts:?}");
+    }
+}

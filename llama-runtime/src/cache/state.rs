@@ -177,3 +177,32 @@ impl Cache {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use llama_kernels::{KvType, Layout, Side, StoreShape, TILE};
+
+    use super::whole_tile;
+
+    #[test]
+    fn only_all_the_cells_of_one_tile_are_copied_as_a_tile() {
+        let head = StoreShape {
+            keys: Layout::of(KvType::Fit3, Side::Keys, 64).unwrap(),
+            values: None,
+            heads: 1,
+            tiles: 3,
+        };
+        let size = head.tile_lines();
+        let mut lines = Vec::from_iter((0..3 * size).map(|line| [(line / size) as u32; 16]));
+        let tile = TILE as u32;
+        for (cells, expected) in [
+            (0..tile, Some(0)),
+            (2 * tile..3 * tile, Some(2)),
+            (tile + 1..2 * tile, None),
+            (1..tile + 1, None),
+        ] {
+            let found = whole_tile(head, &mut lines, &Vec::from_iter(cells.clone()));
+            assert_eq!(found.map(|lines| lines[0][0]), expected, "{cells:?}");
+        }
+    }
+}
