@@ -96,11 +96,11 @@ mod tests {
         let stop = "abé🦀";
         let mut stopped_cases = 0;
         for _ in 0..3000 {
-            let mut bytes: Vec<u8> = (0..30)
+            let bytes: Vec<u8> = (0..30)
                 .flat_map(|_| parts[random.usize(..7)])
+                .chain(b".")
                 .copied()
                 .collect();
-            bytes.push(b'.');
             let whole = String::from_utf8_lossy(&bytes);
             let expected = whole.split(stop).next().unwrap();
 
