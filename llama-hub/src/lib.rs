@@ -30,6 +30,10 @@ mod settings;
 mod source;
 mod weights;
 
+// Only its features matter; Cargo.toml says why.
+#[cfg(target_os = "ios")]
+use sysinfo as _;
+
 pub use error::{Error, Result};
 pub use hub::{Hub, HubWith};
 pub use progress::{Progress, Stage};
