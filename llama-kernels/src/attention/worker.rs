@@ -383,11 +383,8 @@ impl<'a> Worker<'a> {
         let steps = softmax::weight_steps(s, scores, largest_scales, packing.is_full());
         let factors = s.floats(s.div(s.splat(1.0), steps));
         self.weight_steps = s.floats(steps);
-        for (bytes, scales) in self
-            .byte_weights
-            .chunks_exact_mut(BATCH)
-            .zip(&*self.values.scales)
-        {
+        let blocks = self.byte_weights.as_chunks_mut::<BATCH>().0;
+        for (bytes, scales) in blocks.iter_mut().zip(&*self.values.scales) {
             for ((bytes, weights), factor) in bytes.iter_mut().zip(scores).zip(factors) {
                 *bytes = softmax::weight_bytes(s, weights, scales, factor);
             }
@@ -418,11 +415,8 @@ impl<'a> Worker<'a> {
             return;
         };
         let (values, steps) = (&*self.values.slabs, &self.weight_steps);
-        for (slabs, weights) in packing
-            .blocks
-            .iter()
-            .zip(self.byte_weights.chunks_exact(BATCH))
-        {
+        let blocks = self.byte_weights.as_chunks::<BATCH>().0;
+        for (slabs, weights) in packing.blocks.iter().zip(blocks) {
             *ahead = with_fullness!(packing, FULL => {
                 let product = ByteSums::<FULL> { values, weights, steps, out, out_stride, ahead: *ahead };
                 product.cover(s, rows.len(), slabs.clone()).ahead
