@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use llama::hub::Hub;
@@ -53,12 +53,21 @@ impl BackendArgs {
 }
 
 impl ModelArgs {
-    pub fn load(&self) -> Result<Model> {
+    /// With `stock`, as llama.cpp alone would.
+    pub fn load(&self, stock: bool) -> Result<Model> {
         self.backends.load()?;
-        let path = Hub::from_env().resolve(&self.model, progress::transfer())?;
+        self.load_another(&self.model, stock)
+    }
+
+    /// Loads the model called `name` with the same options, after [`Self::load`].
+    pub fn load_another(&self, name: &Path, stock: bool) -> Result<Model> {
+        let path = Hub::from_env().resolve(name, progress::transfer())?;
         let mut options = ModelOptions::new().progress(progress::fraction("Loading"));
         if let Some(layers) = self.gpu_layers {
             options = options.gpu_layers(layers);
+        }
+        if stock {
+            options = options.stock();
         }
         let options = self.device.iter().fold(options, ModelOptions::device);
         Ok(options.open(path)?)
@@ -241,7 +250,7 @@ impl GenerationArgs {
     /// Reports a mistake in these options before it loads the model.
     pub fn load(&self, model: &ModelArgs) -> Result<(Model, ContextOptions)> {
         let options = self.context.options().kv_cache(self.kv.single()?);
-        let model = model.load()?;
+        let model = model.load(self.kv.stock)?;
         let trained = model.trained_context();
         if trained > 0 && self.context.ctx.is_some_and(|size| size.get() > trained) {
             tracing::warn!(

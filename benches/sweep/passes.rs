@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use llama::{Batch, Context, ContextOptions, KvCache, Model};
+use llama::{Batch, Context, ContextOptions, KvCache, Model, ModelOptions};
 use llama_testkit::{Kind, Synthetic};
 
 use crate::{TYPES, is_wanted, median_ms, model, print_row, sizes, tokens};
@@ -142,7 +142,8 @@ impl Subject {
 pub fn sweep() {
     for case in cases().iter().filter(|case| is_wanted(&case.name)) {
         let model = Model::open(case.model.file()).unwrap();
-        let mut stock = Subject::new(&model, case, KvCache::default().stock());
+        let repacked = ModelOptions::new().stock().open(case.model.file()).unwrap();
+        let mut stock = Subject::new(&repacked, case, KvCache::default().stock());
         let mut ours = Vec::from_iter(
             TYPES
                 .iter()

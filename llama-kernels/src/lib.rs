@@ -5,7 +5,7 @@
 //! places 64 cells in a tile. A [`Store`] is an array of tiles, and [`Attention`] reads stores
 //! without decoding any row to floats.
 //!
-//! [`Multiplication`] and [`RowOperation`] compute the rest of a layer, for `Q8_0` and `Q4_0` weights.
+//! [`Multiplication`] and [`RowOperation`] compute the rest of a layer.
 
 #![warn(missing_docs)]
 // Kernels index several small arrays with one constant-bound counter, which unrolls into registers.
@@ -22,6 +22,7 @@ mod matmul;
 mod memory;
 mod owned;
 mod pool;
+mod rowwise;
 mod scratch;
 mod simd;
 
@@ -36,11 +37,11 @@ pub use format::code::{Code, Trellis};
 pub use format::layout::{Layout, MAX_HEAD_SIZE, Packing, Part, SLAB, TILE};
 pub use format::shader::{BitFields, ShaderFormat};
 pub use format::table::{KvType, ScaleRule, Side, UnknownKvType};
-pub use matmul::rowwise::{RowFunction, RowOperation, Strided};
-pub use matmul::{Encoding, Multiplication, Product, Weights};
+pub use matmul::{Codebook, Encoding, Multiplication, Product};
 pub use memory::{OutOfMemory, try_collect, try_vec};
 pub use owned::OwnedStore;
 pub use pool::{PoolThread, SharedSlice};
+pub use rowwise::{RowFunction, RowOperation, Strided};
 pub use simd::{Isa, Line};
 
 /// False in a dependent's debug build, unless its profile optimises this crate. The kernels are

@@ -6970,6 +6970,16 @@ unsafe extern "C" {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct lrs_grid {
+    pub weights: *const i8,
+    pub entries: usize,
+    pub width: usize,
+}
+unsafe extern "C" {
+    pub fn lrs_weight_grid(type_: ggml_type) -> lrs_grid;
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct ggml_backend_buffer {
     pub _address: u8,
 }

@@ -45,7 +45,7 @@ pub fn run(mut args: Args) -> Result<()> {
     let caches = args.kv.list()?;
     args.depth.sort_unstable();
     args.depth.dedup();
-    let model = args.model.load()?;
+    let model = args.model.load(args.kv.stock)?;
     let generated = args.tokens.get();
     let needed = args
         .depth

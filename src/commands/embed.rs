@@ -100,7 +100,7 @@ impl Args {
         };
         let builder = self
             .model
-            .load()?
+            .load(false)?
             .embedder()
             .context_options(self.context.options());
         let builder = match self.pooling {

@@ -26,6 +26,9 @@ pub struct Args {
     /// How many chunks to take from the start of the text
     #[arg(long, value_name = "N", default_value = "2")]
     chunks: NonZeroUsize,
+    /// Compare with this model's predictions, such as the same model's with f16 weights
+    #[arg(long, value_name = "MODEL")]
+    reference: Option<PathBuf>,
     #[command(flatten)]
     kv: KvArgs,
     #[command(flatten)]
@@ -56,13 +59,22 @@ pub fn run(args: Args) -> Result<()> {
         )));
     }
     let text = input::read_text(&args.text)?;
-    let model = args.model.load()?;
+    let model = args.model.load(args.kv.stock)?;
     let (tokens, chunks) = (model.tokenizer().encode(&text)?, args.chunks.get());
     ensure!(
         tokens.len() / size >= chunks,
         "{} has {} tokens, too few for {chunks} chunks of {size}: lower --chunks or --ctx",
         args.text.display(),
         tokens.len()
+    );
+    let load = |name| args.model.load_another(name, args.kv.stock);
+    let other = args.reference.as_deref().map(load).transpose()?;
+    let reference_model = other.as_ref().unwrap_or(&model);
+    let tokenizer = reference_model.tokenizer();
+    ensure!(
+        other.is_none()
+            || tokenizer.size() == model.tokenizer().size() && tokenizer.encode(&text)? == tokens,
+        "the reference has another vocabulary than the model, so their predictions cannot be compared"
     );
     let options = |cache: &KvCache| {
         args.context
@@ -92,7 +104,7 @@ pub fn run(args: Args) -> Result<()> {
         // A model that expects a first token predicts badly without it.
         let chunk = &[&start, &chunk[start.len()..]].concat();
         reference.clear();
-        predict(&model, &options(&exact), chunk, |_, logs| {
+        predict(reference_model, &options(&exact), chunk, |_, logs| {
             reference.extend(logs)
         })?;
         for (index, (cache, score)) in caches.iter().zip(&mut scores).enumerate() {

@@ -30,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let chosen = args.kv.list()?;
-    let model = args.model.load()?;
+    let model = args.model.load(args.kv.stock)?;
     let options = args.context.options().sequences(args.sequences);
     let options = args.adapters.apply(&model, options)?;
     let probe = |cache: KvCache| model.probe(&options.clone().kv_cache(cache));

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use llama::{KvCache, KvType};
-use llama_testkit::{Kind, Synthetic};
+use llama_testkit::{Kind, Synthetic, TensorType};
 use serde_json::Value;
 
 use crate::support::{Folder, objects, variations};
@@ -141,4 +141,23 @@ fn the_command_and_the_manual_list_every_type() {
             "{row}"
         );
     }
+}
+
+#[test]
+fn eval_compares_with_another_model_of_the_same_vocabulary() {
+    let folder = Folder::new();
+    folder.write("text", text());
+    let llama = Synthetic::new(Kind::Llama);
+    for (name, model) in [
+        ("copy", llama),
+        ("other", llama.weights(TensorType::Q4_0)),
+        ("wider", llama.vocabulary(333)),
+    ] {
+        folder.write(name, std::fs::read(model.file()).unwrap());
+    }
+    let command = |name| format!("{EVAL} --reference {name}");
+    let [copy, other] = ["copy", "other"].map(|name| objects(&folder.run(&command(name), "")));
+    assert!(numbers(&copy, "kld") == [0.0] && numbers(&other, "kld")[0] > 1.0);
+    assert_eq!(numbers(&copy, "ppl"), numbers(&other, "ppl"));
+    folder.fails(&command("wider"), "", 1, "another vocabulary");
 }

@@ -1,47 +1,63 @@
-//! Multiplies activations by a model's quantized weights, in bytes.
+//! Multiplies activations by a model's weights, in integers.
 //!
-//! A token's result does not depend on the other tokens of its batch, or on the number of threads.
+//! A token's result does not depend on the values of the other tokens, or on the number of threads.
+//! A batch of more than [`FEW_TOKENS`] rounds more coarsely than a smaller one.
 
+mod blocks;
+mod encoding;
+mod floats;
 mod input;
 mod job;
-mod matrix;
+mod method;
 mod order;
+mod panel;
 mod queue;
-pub(crate) mod rowwise;
+mod tile;
 
 use std::ops::Range;
 
-use bytemuck::cast_slice;
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
-use self::input::InputBlock;
-use self::job::{BAND, FEW_TOKENS, Job, Sums};
-use self::matrix::{BLOCK, Bytes, Interleaved, Nibbles};
-pub use self::matrix::{Encoding, Weights};
+pub use self::blocks::codebook::Codebook;
+pub use self::encoding::Encoding;
+use self::input::{Quads, Summary};
+use self::job::{BAND, Job, WORKSPACE_LINES};
+use self::method::{FEW_TOKENS, Method, STRETCH};
 use self::order::{Chunk, Order};
 use self::queue::Queue;
 use crate::pool::{PoolThread, SharedSlice};
 use crate::scratch::lines_for;
-use crate::simd::{Isa, Line, Simd, dispatch};
+use crate::simd::{Isa, LANES, Line, Register, dispatch_register};
 
 /// A matrix, and where its results go.
 #[derive(Clone, Copy, Debug)]
 pub struct Product<'a> {
-    /// The matrix, or one for each expert.
-    pub weights: Weights<'a>,
+    /// The matrix, or one for each expert. Rows follow each other without gaps.
+    pub weights: &'a [u8],
+    /// How many rows a matrix has: at least [`Self::MIN_ROWS`].
+    pub rows: usize,
     /// `[token][row]`.
     pub output: SharedSlice<'a, f32>,
 }
 
 impl Product<'_> {
+    /// A matrix fills the lanes of the widest register.
+    pub const MIN_ROWS: usize = LANES;
+
     fn bands(&self) -> usize {
-        self.weights.rows.div_ceil(BAND)
+        self.rows.div_ceil(BAND)
     }
 }
 
 /// The products of several matrices with the same tokens, which are rounded once.
 #[derive(Clone, Copy)]
 pub struct Multiplication<'a> {
-    /// Activations in a token, and weights in a row: a positive multiple of 32.
+    /// How every matrix is stored.
+    pub encoding: Encoding,
+    /// The grid of that encoding, or [`Codebook::EMPTY`].
+    pub codebook: &'a Codebook,
+    /// Activations in a token, and weights in a row: a positive multiple of
+    /// [`Encoding::block_columns`].
     pub columns: usize,
     /// At least one.
     pub tokens: usize,
@@ -53,27 +69,39 @@ pub struct Multiplication<'a> {
 
 /// One thread's view of a multiplication under way.
 struct Work<'a> {
+    multiplication: &'a Multiplication<'a>,
     isa: Isa,
-    blocks: usize,
     order: Order,
     /// The thread's own.
-    sums: &'a mut Sums,
-    /// By place in the order.
-    units: SharedSlice<'a, f32>,
-    /// `[chunk][block][token]`.
-    inputs: SharedSlice<'a, InputBlock>,
+    workspace: &'a mut [Line],
+    /// The stretches that a token has room for.
+    stretches: usize,
+    /// `[chunk][stretch][token]`.
+    quads: SharedSlice<'a, Quads>,
+    /// `[chunk][stretch][quad][token]`.
+    summaries: SharedSlice<'a, Summary>,
+}
+
+/// The most stretches that a token's activations take. An expert may get only a few tokens.
+fn stretches(encoding: Encoding, columns: usize) -> usize {
+    columns.div_ceil(STRETCH * Method::new(encoding, 1).quad_columns())
 }
 
 impl Multiplication<'_> {
     /// Lines of scratch that [`Self::run`] needs with at most `threads`.
-    pub fn scratch_lines(columns: usize, tokens: usize, threads: usize) -> usize {
-        threads
-            + lines_for::<Sums>(threads)
-            + lines_for::<f32>(tokens)
-            + lines_for::<InputBlock>(tokens * columns / BLOCK)
+    pub fn scratch_lines(
+        encoding: Encoding,
+        columns: usize,
+        tokens: usize,
+        threads: usize,
+    ) -> usize {
+        let stretches = tokens * stretches(encoding, columns);
+        threads * (1 + WORKSPACE_LINES)
+            + lines_for::<Quads>(stretches)
+            + lines_for::<Summary>(stretches * STRETCH)
     }
 
-    /// Writes every product. A token with an activation that is not finite gets NaN.
+    /// Writes every product. Where a weight or an activation is not finite, nor is the result.
     ///
     /// `input` gives a token's activations. One thread calls it for each token, and all calls end
     /// before any output is written.
@@ -89,20 +117,22 @@ impl Multiplication<'_> {
         input: &dyn Fn(usize) -> &'i [f32],
     ) {
         let (counters, rest) = scratch.split(thread.count);
-        let (sums, rest) = rest.split(thread.count);
-        let (units, rest) = rest.split(self.tokens);
-        let (inputs, _) = rest.split(self.tokens * self.columns / BLOCK);
+        let (workspaces, rest) = rest.split(thread.count * WORKSPACE_LINES);
+        let stretches = stretches(self.encoding, self.columns);
+        let (quads, rest) = rest.split(self.tokens * stretches);
+        let (summaries, _) = rest.split(self.tokens * stretches * STRETCH);
         let mut work = Work {
+            multiplication: self,
             isa,
-            blocks: self.columns / BLOCK,
             order: match self.experts {
                 Some(expert_of) => Order::routed(self.tokens, expert_of),
                 None => Order::Dense(self.tokens),
             },
             // SAFETY: each thread has its own.
-            sums: &mut unsafe { sums.piece(thread.index, 1) }[0],
-            units,
-            inputs,
+            workspace: unsafe { workspaces.piece(thread.index * WORKSPACE_LINES, WORKSPACE_LINES) },
+            stretches,
+            quads,
+            summaries,
         };
         let (chunks, bands) = (
             work.order.chunks(),
@@ -120,7 +150,7 @@ impl Multiplication<'_> {
         for place in thread.share(self.tokens) {
             let input = &input(work.order.token_at(place))[..self.columns];
             // SAFETY: threads have different places.
-            dispatch!(isa, s => unsafe { work.round(s, place, input) });
+            dispatch_register!(isa, r => unsafe { work.round(r, place, input) });
         }
         (thread.barrier)();
         queue.drain(|jobs| {
@@ -129,7 +159,7 @@ impl Multiplication<'_> {
             for chunk in jobs.start / bands..jobs.end.div_ceil(bands) {
                 for product in self.products {
                     let own = jobs.start.saturating_sub(first)..jobs.end.saturating_sub(first);
-                    let rows = own.start * BAND..product.weights.rows.min(own.end * BAND);
+                    let rows = own.start * BAND..product.rows.min(own.end * BAND);
                     if !rows.is_empty() {
                         // SAFETY: the inputs were finished at the barrier, and each job comes once.
                         unsafe { work.multiply(product, rows, work.order.chunk(chunk)) };
@@ -145,59 +175,75 @@ impl Work<'_> {
     /// # Safety
     /// Nothing else uses this place's part of the scratch.
     #[inline(always)]
-    unsafe fn round<S: Simd>(&self, s: S, place: usize, input: &[f32]) {
-        let blocks = cast_slice(input);
-        let (unit, chunk) = (input::unit(s, blocks), self.order.chunk_at(place).places);
-        let first = chunk.start * self.blocks + place - chunk.start;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.units.piece(place, 1)[0] = unit;
-            input::round(
-                s,
-                blocks,
-                unit,
-                #[inline(always)]
-                |index, block| self.inputs.piece(first + index * chunk.len(), 1)[0] = block,
-            );
+    unsafe fn round<R: Register>(&self, r: R, place: usize, input: &[f32]) {
+        let chunk = self.order.chunk_at(place).places;
+        let (token, tokens) = (place - chunk.start, chunk.len());
+        let method = Method::new(self.multiplication.encoding, tokens);
+        for (stretch, values) in input.chunks(STRETCH * method.quad_columns()).enumerate() {
+            let first = chunk.start * self.stretches + stretch * tokens;
+            // SAFETY: the caller's promise.
+            let quads = &mut unsafe { self.quads.piece(first + token, 1) }[0];
+            let summarize = |quad: usize, summary| {
+                let index = first * STRETCH + quad * tokens + token;
+                // SAFETY: the same.
+                unsafe { self.summaries.piece(index, 1)[0] = summary };
+            };
+            match method {
+                Method::Bytes { span, .. } => {
+                    input::to_bytes(r, cast_slice(values), span, quads, summarize)
+                }
+                Method::Shorts => {
+                    let (s, values) = (r.wide(), cast_slice(values));
+                    let scale = input::to_shorts(s, values, input::peak(s, values), quads);
+                    summarize(
+                        0,
+                        Summary {
+                            scale,
+                            ..Summary::zeroed()
+                        },
+                    );
+                }
+                Method::Floats => cast_slice_mut(quads)[..values.len()].copy_from_slice(values),
+            }
         }
     }
 
     /// # Safety
     /// Nothing writes the rounded inputs, or uses these results.
     unsafe fn multiply(&mut self, product: &Product, rows: Range<usize>, chunk: Chunk) {
-        let (Chunk { places, expert }, blocks, all) = (chunk, self.blocks, product.weights);
+        let Chunk { places, expert } = chunk;
         let output = |index| {
-            let token = self.order.token_at(places.start + index);
+            let first = self.order.token_at(places.start + index) * product.rows + rows.start;
             // SAFETY: the caller's promise.
-            unsafe {
-                product
-                    .output
-                    .piece(token * all.rows + rows.start, rows.len())
-            }
+            unsafe { product.output.piece(first, rows.len()) }
         };
         let Some(expert) = expert else {
             return (0..places.len()).for_each(|index| output(index).fill(0.0));
         };
-        let size = all.rows * all.encoding.row_bytes(blocks * BLOCK);
-        let bytes = &all.bytes[expert * size..][..size];
+        let &Multiplication {
+            encoding,
+            codebook,
+            columns,
+            ..
+        } = self.multiplication;
+        let row_bytes = encoding.row_bytes(columns);
+        let (first, count) = (places.start * self.stretches, places.len() * self.stretches);
         let job = Job {
-            weights: &Weights { bytes, ..all },
+            encoding,
+            codebook,
+            method: Method::new(encoding, places.len()),
+            weights: &product.weights[expert * product.rows * row_bytes..]
+                [..product.rows * row_bytes],
+            row_bytes,
+            columns,
             rows: rows.clone(),
-            blocks,
+            tokens: places.len(),
             // SAFETY: the caller's promise.
-            inputs: unsafe {
-                &*self
-                    .inputs
-                    .read_only(places.start * blocks, places.len() * blocks)
-            },
+            quads: unsafe { &*self.quads.read_only(first, count) },
             // SAFETY: the same.
-            units: unsafe { &*self.units.read_only(places.start, places.len()) },
-            output,
+            summaries: unsafe { &*self.summaries.read_only(first * STRETCH, count * STRETCH) },
+            output: &output,
         };
-        dispatch!(self.isa, s => match all.encoding {
-            Encoding::Q8_0 => job.run::<_, Bytes, 1>(s, self.sums),
-            Encoding::Q4_0 => job.run::<_, Nibbles, 1>(s, self.sums),
-            Encoding::Q4_0x8 => job.run::<_, Interleaved, 4>(s, self.sums),
-        });
+        dispatch_register!(self.isa, r => job.run(r, self.workspace));
     }
 }

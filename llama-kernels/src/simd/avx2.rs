@@ -22,7 +22,7 @@ macro_rules! halves {
 /// Hides a running sum from the optimiser, which would regroup the additions and run out of registers.
 #[target_feature(enable = "avx2")]
 #[inline]
-fn pinned(mut sum: __m256i) -> __m256i {
+pub(super) fn pinned(mut sum: __m256i) -> __m256i {
     // SAFETY: there is no instruction.
     unsafe {
         std::arch::asm!("/* {0} */", inout(ymm_reg) sum, options(pure, nomem, nostack, preserves_flags))
@@ -159,13 +159,6 @@ impl Simd for Avx2 {
             halves!(index => _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(*table)), index))
         }
         fn widen(sum: I) -> I { halves!(sum => _mm256_madd_epi16(sum, _mm256_set1_epi16(1))) }
-        fn weigh(sum: I, factors: I) -> F { halves!(sum, factors => _mm256_cvtepi32_ps(_mm256_madd_epi16(sum, factors))) }
-        fn repeat(lanes: &[u32; 2]) -> I { [_mm256_set1_epi64x(cast(*lanes)); 2] }
-        fn split_rows(rows: [&[u8; 16]; 8]) -> [I; 2] {
-            let even: I = [cast([*rows[0], *rows[2]]), cast([*rows[4], *rows[6]])];
-            let odd: I = [cast([*rows[1], *rows[3]]), cast([*rows[5], *rows[7]])];
-            [halves!(even, odd => _mm256_unpacklo_epi64(even, odd)), halves!(even, odd => _mm256_unpackhi_epi64(even, odd))]
-        }
         fn narrow(a: I, b: I) -> [u8; 32] {
             let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a[0], a[1]), _mm256_packs_epi32(b[0], b[1]));
             cast(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)))

@@ -111,15 +111,6 @@ impl Simd for Avx512 {
         fn dot_values<const FULL: bool>(sum: I, weights: I, values: I) -> I {
             _mm512_dpbusd_epi32(sum, weights, values)
         }
-        fn load_f16_twice(from: [u16; 8]) -> F {
-            let index = _mm512_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7);
-            _mm512_permutexvar_ps(index, _mm512_zextps256_ps512(_mm256_cvtph_ps(cast(from))))
-        }
-        fn split_rows(rows: [&[u8; 16]; 8]) -> [I; 2] {
-            let even = cast([*rows[0], *rows[2], *rows[4], *rows[6]]);
-            let odd = cast([*rows[1], *rows[3], *rows[5], *rows[7]]);
-            [_mm512_unpacklo_epi64(even, odd), _mm512_unpackhi_epi64(even, odd)]
-        }
         fn prefetch(address: *const u8) -> () { prefetch_x86(address) }
     }
 }

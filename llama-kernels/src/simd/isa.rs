@@ -5,6 +5,10 @@ use std::fmt;
 #[cfg(target_arch = "aarch64")]
 use super::neon;
 use super::portable;
+#[cfg(target_arch = "aarch64")]
+use super::register::neon::Vreg;
+#[cfg(target_arch = "x86_64")]
+use super::register::x86::Ymm;
 #[cfg(target_arch = "x86_64")]
 use super::{avx2, avx512};
 
@@ -17,7 +21,11 @@ pub(crate) enum Backend {
     #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Avx512),
     #[cfg(target_arch = "x86_64")]
+    AvxVnni(avx2::Avx2, Ymm<true>),
+    #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
+    #[cfg(target_arch = "aarch64")]
+    NeonI8mm(neon::Neon<true>, Vreg<true>),
     #[cfg(target_arch = "aarch64")]
     NeonDot(neon::Neon<true>),
     #[cfg(target_arch = "aarch64")]
@@ -32,9 +40,13 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Backend::Avx512($s) => $crate::simd::outlined!($s, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx2($s) => $crate::simd::outlined!($s, $body),
+            $crate::simd::Backend::AvxVnni($s, _) | $crate::simd::Backend::Avx2($s) => {
+                $crate::simd::outlined!($s, $body)
+            }
             #[cfg(target_arch = "aarch64")]
-            $crate::simd::Backend::NeonDot($s) => $crate::simd::outlined!($s, $body),
+            $crate::simd::Backend::NeonI8mm($s, _) | $crate::simd::Backend::NeonDot($s) => {
+                $crate::simd::outlined!($s, $body)
+            }
             #[cfg(target_arch = "aarch64")]
             $crate::simd::Backend::Neon($s) => $crate::simd::outlined!($s, $body),
             $crate::simd::Backend::Portable($s) => $crate::simd::outlined!($s, $body),
@@ -42,18 +54,45 @@ macro_rules! dispatch {
     };
 }
 
+/// Evaluates `$body` with `$r` bound to the [`Register`](super::Register) of `$isa`.
+macro_rules! dispatch_register {
+    ($isa:expr, $r:ident => $body:expr) => {{
+        use $crate::simd::{Backend, outlined, register};
+        macro_rules! with {
+            ($register:expr) => {{
+                let $r = $register;
+                outlined!($r, $body)
+            }};
+        }
+        match $isa.0 {
+            #[cfg(target_arch = "x86_64")]
+            Backend::Avx512(wide) => with!(register::x86::Zmm(wide)),
+            #[cfg(target_arch = "x86_64")]
+            Backend::AvxVnni(_, register) => with!(register),
+            #[cfg(target_arch = "x86_64")]
+            Backend::Avx2(wide) => with!(register::x86::Ymm::new(wide)),
+            #[cfg(target_arch = "aarch64")]
+            Backend::NeonI8mm(_, register) => with!(register),
+            #[cfg(target_arch = "aarch64")]
+            Backend::NeonDot(wide) => with!(register::neon::Vreg::new(wide)),
+            _ => with!(register::scalar::Scalar),
+        }
+    }};
+}
+
 /// [`Simd::outlined`], with the attribute that its closure needs.
 macro_rules! outlined {
-    ($s:expr, $body:expr) => {
-        $crate::simd::Simd::outlined(
-            $s,
+    ($s:expr, $body:expr) => {{
+        #[allow(unused_imports)]
+        use $crate::simd::{Register as _, Simd as _};
+        $s.outlined(
             #[inline(always)]
             || $body,
         )
-    };
+    }};
 }
 
-pub(crate) use {dispatch, outlined};
+pub(crate) use {dispatch, dispatch_register, outlined};
 
 impl Isa {
     /// Every instruction set of this CPU, the fastest first.
@@ -62,7 +101,11 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             avx512::Avx512::detect().map(Backend::Avx512),
             #[cfg(target_arch = "x86_64")]
+            (avx2::Avx2::detect().zip(Ymm::detect())).map(|(s, r)| Backend::AvxVnni(s, r)),
+            #[cfg(target_arch = "x86_64")]
             avx2::Avx2::detect().map(Backend::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            (neon::Neon::detect().zip(Vreg::detect())).map(|(s, r)| Backend::NeonI8mm(s, r)),
             #[cfg(target_arch = "aarch64")]
             neon::Neon::detect().map(Backend::NeonDot),
             #[cfg(target_arch = "aarch64")]
@@ -77,9 +120,16 @@ impl Isa {
         Self::available()[0]
     }
 
-    /// Whether this is one of x86's vector instruction sets.
-    pub fn is_x86(self) -> bool {
-        cfg!(target_arch = "x86_64") && !matches!(self.0, Backend::Portable(_))
+    /// Whether it has instructions that multiply bytes and add the products, as the weight kernels
+    /// need to be fast.
+    pub fn has_dot_products(self) -> bool {
+        match self.0 {
+            #[cfg(target_arch = "aarch64")]
+            Backend::Neon(_) => false,
+            Backend::Portable(_) => false,
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+            _ => true,
+        }
     }
 }
 
@@ -89,7 +139,11 @@ impl fmt::Display for Isa {
             #[cfg(target_arch = "x86_64")]
             Backend::Avx512(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
+            Backend::AvxVnni(..) => "avx-vnni",
+            #[cfg(target_arch = "x86_64")]
             Backend::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Backend::NeonI8mm(..) => "neon-i8mm",
             #[cfg(target_arch = "aarch64")]
             Backend::NeonDot(_) => "neon-dotprod",
             #[cfg(target_arch = "aarch64")]

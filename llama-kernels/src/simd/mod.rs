@@ -12,11 +12,13 @@ pub(crate) mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+pub(crate) mod register;
 
 use bytemuck::cast;
 
 pub use isa::Isa;
-pub(crate) use isa::{Backend, dispatch, outlined};
+pub(crate) use isa::{Backend, dispatch, dispatch_register, outlined};
+pub(crate) use register::{Float, Int, Quad, Register, ShortTable};
 
 pub(crate) const LANES: usize = 16;
 pub(crate) type Floats = [f32; LANES];
@@ -110,13 +112,6 @@ pub(crate) trait Simd: Copy {
         sum
     }
 
-    /// Turns sums of dot products into floats, times `factors`. With [`Self::PAIR_SUMS`] each
-    /// 16-bit sum has a signed 16-bit factor; otherwise each lane has a float.
-    #[inline(always)]
-    fn weigh(self, sum: Self::I, factors: Self::I) -> Self::F {
-        self.mul(self.to_float(sum), self.cast_to_float(factors))
-    }
-
     /// Exchanges each lane `i + DISTANCE` of `a` with lane `i` of `b`, where `i & DISTANCE` is 0.
     #[inline(always)]
     fn exchange<const DISTANCE: usize>(self, a: Self::F, b: Self::F) -> [Self::F; 2] {
@@ -152,35 +147,6 @@ pub(crate) trait Simd: Copy {
             self.lookup(&tables[0], index),
             self.lookup(&tables[1], flipped),
         )
-    }
-
-    /// These two lanes, eight times.
-    #[inline(always)]
-    fn repeat(self, lanes: &[u32; 2]) -> Self::I {
-        self.load_line(&cast([*lanes; 8]))
-    }
-
-    /// Each half in two neighbouring lanes.
-    #[inline(always)]
-    fn load_f16_twice(self, from: [u16; 8]) -> Self::F {
-        let mut twice = [[0; 2]; 8];
-        for index in 0..8 {
-            twice[index] = [from[index]; 2];
-        }
-        self.load_f16(&cast(twice))
-    }
-
-    /// The first eight bytes of each row, and the last eight.
-    #[inline(always)]
-    fn split_rows(self, rows: [&[u8; 16]; 8]) -> [Self::I; 2] {
-        let mut halves = [[0; 8]; 2];
-        for row in 0..8 {
-            [halves[0][row], halves[1][row]] = cast::<_, [u64; 2]>(*rows[row]);
-        }
-        [
-            self.load_line(&cast(halves[0])),
-            self.load_line(&cast(halves[1])),
-        ]
     }
 
     /// The lanes of both vectors as bytes. Each lane fits a signed byte.

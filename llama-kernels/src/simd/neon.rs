@@ -38,6 +38,8 @@ macro_rules! instruction {
     }};
 }
 
+pub(super) use instruction;
+
 #[inline]
 #[target_feature(enable = "dotprod")]
 fn dot<const SIGNED: bool>(sum: uint32x4_t, a: uint32x4_t, b: uint32x4_t) -> uint32x4_t {

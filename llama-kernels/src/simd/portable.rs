@@ -24,7 +24,7 @@ macro_rules! lanewise {
 }
 
 #[inline]
-fn dot(sum: u32, unsigned: u32, signed: u32) -> u32 {
+pub(super) fn dot(sum: u32, unsigned: u32, signed: u32) -> u32 {
     let pairs = unsigned.to_le_bytes().into_iter().zip(signed.to_le_bytes());
     sum.wrapping_add_signed(pairs.map(|(u, s)| i32::from(u) * i32::from(s as i8)).sum())
 }

@@ -10,7 +10,11 @@ fn instruction_sets() -> Vec<(&'static str, bool)> {
         #[cfg(target_arch = "x86_64")]
         ("avx512", is_x86_feature_detected!("avx512vnni")),
         #[cfg(target_arch = "x86_64")]
+        ("avx-vnni", is_x86_feature_detected!("avxvnni")),
+        #[cfg(target_arch = "x86_64")]
         ("avx2", is_x86_feature_detected!("avx2")),
+        #[cfg(target_arch = "aarch64")]
+        ("neon-i8mm", std::arch::is_aarch64_feature_detected!("i8mm")),
         #[cfg(target_arch = "aarch64")]
         (
             "neon-dotprod",

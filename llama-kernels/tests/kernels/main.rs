@@ -6,7 +6,6 @@ mod isa;
 mod names;
 mod rowwise;
 mod threads;
-mod weights;
 mod window;
 
 use fastrand::Rng;

@@ -7,8 +7,8 @@ use std::thread;
 use fastrand::Rng;
 use half::f16;
 use llama_kernels::{
-    Attention, Encoding, Isa, KvType, Mask, Multiplication, OwnedStore, PoolThread, Product,
-    RopePair, Rows, Segment, SharedSlice, Side, StoreWriter, TILE, Weights, relative_distance,
+    Attention, Codebook, Encoding, Isa, KvType, Mask, Multiplication, OwnedStore, PoolThread,
+    Product, RopePair, Rows, Segment, SharedSlice, Side, StoreWriter, TILE, relative_distance,
 };
 
 use crate::{normal, shape};
@@ -147,19 +147,22 @@ fn weight_multiplication() {
         let [alone, shared] = [1, THREADS].map(|threads| {
             let mut output = vec![f32::NAN; tokens * rows];
             let multiplication = Multiplication {
+                encoding: Encoding::Q8_0,
+                codebook: &Codebook::EMPTY,
                 columns,
                 tokens,
                 products: &[Product {
-                    weights: Weights {
-                        encoding: Encoding::Q8_0,
-                        rows,
-                        bytes: &bytes,
-                    },
+                    weights: &bytes,
+                    rows,
                     output: SharedSlice::new(&mut output),
                 }],
                 experts: None,
             };
-            let mut lines = vec![[0; 16]; Multiplication::scratch_lines(columns, tokens, threads)];
+            let mut lines =
+                vec![
+                    [0; 16];
+                    Multiplication::scratch_lines(Encoding::Q8_0, columns, tokens, threads)
+                ];
             let scratch = SharedSlice::new(&mut lines);
             // SAFETY: the whole pool makes the call, and has the scratch and the output to itself.
             run_pool(threads, |thread| unsafe {

@@ -6,6 +6,7 @@ use std::panic;
 use std::path::Path;
 use std::sync::Arc;
 
+use llama_runtime::backend::cpu::weights::uses_our_kernels;
 use llama_sys as sys;
 
 use super::identity::Files;
@@ -21,6 +22,7 @@ use crate::{Cancel, FileProblem, Result, device, memory};
 pub struct ModelOptions {
     pub(crate) gpu_layers: Option<usize>,
     devices: Vec<String>,
+    stock: bool,
     watcher: Watcher,
 }
 
@@ -40,6 +42,13 @@ impl ModelOptions {
     /// that [`devices`](crate::devices) does not list is an error. By default every GPU is used.
     pub fn device(mut self, name: impl Into<String>) -> Self {
         self.devices.push(name.into());
+        self
+    }
+
+    /// Lets llama.cpp copy weights on the CPU into the order that its own kernels prefer. With
+    /// [`KvCache::stock`](crate::KvCache::stock), that is the baseline for comparisons.
+    pub fn stock(mut self) -> Self {
+        self.stock = true;
         self
     }
 
@@ -73,6 +82,8 @@ impl ModelOptions {
         if let Some(layers) = self.gpu_layers {
             params.n_gpu_layers = layers.try_into().unwrap_or(-1);
         }
+        // Our kernels read weights where the file has them.
+        params.use_extra_bufts = self.stock || !uses_our_kernels();
         let mut devices = device::named(&self.devices)?;
         if self.devices.is_empty() {
             device::warn_if_no_gpu(self.gpu_layers)?;

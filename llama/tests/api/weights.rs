@@ -37,6 +37,7 @@ fn assert_matches_stock(
     let ours = logits(model, &options);
     let stock = logits(model, &options.kv_cache(KvCache::default().stock()));
     let error = llama_kernels::relative_distance(&ours, &stock);
+    println!("{case:?}: {error}");
     assert!(error < limit, "{case:?}: {error}");
     error > 0.0
 }
@@ -90,7 +91,10 @@ fn a_mixture_of_experts_matches_stock() {
 fn only_a_context_that_is_not_stock_uses_our_kernels() {
     let model = on_cpu(Synthetic::new(Kind::Recurrent).weights(TensorType::Q8_0));
     let differ = assert_matches_stock(&model, options(128), ROUNDING, "recurrent");
-    assert_eq!(differ, llama_runtime::backend::cpu::isa().unwrap().is_x86());
+    assert_eq!(
+        differ,
+        llama_runtime::backend::cpu::weights::uses_our_kernels()
+    );
 }
 
 #[test]

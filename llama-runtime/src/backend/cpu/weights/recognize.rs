@@ -1,10 +1,9 @@
 //! Tells which of ggml's nodes our kernels can compute. Nothing here reads a tensor's data.
 
-use std::ffi::CStr;
-
-use llama_kernels::{Encoding, Product, RowFunction, RowOperation, Strided, Weights};
+use llama_kernels::{Encoding, Product, RowFunction, RowOperation, Strided};
 use llama_sys as sys;
 
+use super::types::WeightType;
 use crate::ggml::Tensor;
 
 /// Whether running the node writes anything.
@@ -79,6 +78,8 @@ pub(super) fn row_operation(node: Tensor) -> Option<(RowOperation, usize)> {
 /// What a multiplication reads beside its weights. Nodes for which it is equal can run as one.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Input {
+    /// The type of the weights, which decides how the rows are rounded.
+    pub weight_type: sys::ggml_type,
     pub rows: Strided,
     /// Rows of results.
     pub tokens: usize,
@@ -88,7 +89,7 @@ pub(super) struct Input {
     pub routes: Option<Tensor>,
 }
 
-/// A multiplication by quantized weights of the model.
+/// A multiplication by weights of the model.
 ///
 /// # Safety
 /// The node is allocated, and stays so while the result is in use.
@@ -99,7 +100,10 @@ pub(super) unsafe fn product(node: Tensor) -> Option<(Product<'static>, Input)> 
         _ => return None,
     };
     let matrix = node.source(0)?;
-    let (encoding, [columns, row_count, experts, batches]) = (encoding(matrix)?, matrix.size());
+    let (encoding, [columns, row_count, experts, batches]) = (
+        encoding(matrix).filter(|_| is_host_weight(matrix))?,
+        matrix.size(),
+    );
     let ((input, inputs), (output, tokens)) = (rows(node.source(1)?, 1)?, rows(node, 1)?);
     let (repeats, row_bytes) = (tokens / inputs, encoding.row_bytes(columns));
     let is_dense = matrix.raw().nb[1..3] == [row_bytes, row_bytes * row_count]
@@ -109,15 +113,14 @@ pub(super) unsafe fn product(node: Tensor) -> Option<(Product<'static>, Input)> 
         && (repeats == 1 || repeats == node.size()[1]);
     // SAFETY: nothing writes a model's weights, and only the kernel writes through the output.
     (is_dense && is_plain).then(|| unsafe {
-        let weights = Weights {
-            encoding,
-            rows: row_count,
-            bytes: matrix.data(),
-        };
-        let output = node.shared();
         (
-            Product { weights, output },
+            Product {
+                weights: matrix.data(),
+                rows: row_count,
+                output: node.shared(),
+            },
             Input {
+                weight_type: matrix.raw().type_,
                 rows: input,
                 tokens,
                 repeats,
@@ -127,33 +130,22 @@ pub(super) unsafe fn product(node: Tensor) -> Option<(Product<'static>, Input)> 
     })
 }
 
-/// The encoding of a type as it is in the model's file.
-pub(super) fn stored_encoding(matrix: Tensor) -> Option<Encoding> {
-    match matrix.raw().type_ {
-        sys::GGML_TYPE_Q8_0 => Some(Encoding::Q8_0),
-        sys::GGML_TYPE_Q4_0 => Some(Encoding::Q4_0),
-        _ => None,
-    }
+/// The matrix's encoding, if our kernels take its type and shape.
+pub(super) fn encoding(matrix: Tensor) -> Option<Encoding> {
+    let (encoding, [columns, rows, ..]) =
+        (WeightType::of(matrix.raw().type_)?.encoding, matrix.size());
+    let fits = columns > 0
+        && columns.is_multiple_of(encoding.block_columns())
+        && rows >= Product::MIN_ROWS;
+    fits.then_some(encoding)
 }
 
-fn encoding(matrix: Tensor) -> Option<Encoding> {
-    let (raw, plain) = (matrix.raw(), stored_encoding(matrix)?);
-    // SAFETY: a tensor's buffer outlives it, and its name is a C string.
-    unsafe {
-        if raw.buffer.is_null()
-            || sys::ggml_backend_buffer_get_usage(raw.buffer)
-                != sys::GGML_BACKEND_BUFFER_USAGE_WEIGHTS
-        {
-            return None;
-        }
-        if matrix.is_on_host() {
-            return Some(plain);
-        }
-        // With AVX2, this is the only way in which llama.cpp rearranges the type.
-        let is_interleaved = plain == Encoding::Q4_0
-            && raw.view_src.is_null()
-            && sys::ggml_cpu_has_avx2() != 0
-            && CStr::from_ptr(sys::ggml_backend_buffer_name(raw.buffer)) == c"CPU_REPACK";
-        is_interleaved.then_some(Encoding::Q4_0x8)
-    }
+/// Buffers in which llama.cpp has rearranged weights do not count as the host's.
+fn is_host_weight(matrix: Tensor) -> bool {
+    let buffer = matrix.raw().buffer;
+    // SAFETY: a tensor's buffer outlives it.
+    !buffer.is_null()
+        && unsafe { sys::ggml_backend_buffer_get_usage(buffer) }
+            == sys::GGML_BACKEND_BUFFER_USAGE_WEIGHTS
+        && matrix.is_on_host()
 }

@@ -9,6 +9,7 @@ use llama_kernels::{Isa, Multiplication, Product, RowOperation, Strided};
 use llama_sys as sys;
 
 use super::recognize::Input;
+use super::types::WeightType;
 use crate::backend::cpu::custom;
 use crate::ggml::Tensor;
 
@@ -83,6 +84,10 @@ impl Step {
     }
 }
 
+fn weight_type(input: Input) -> &'static WeightType {
+    WeightType::of(input.weight_type).expect("only products of our types are recognised")
+}
+
 /// Gives the expert for a row of results. ggml marks an unused one with -1.
 ///
 /// # Safety
@@ -103,6 +108,7 @@ unsafe extern "C" fn scratch_size(node: *const sys::ggml_tensor, threads: usize)
     let step = unsafe { &*node.cast::<Step>() };
     step.input.map_or(0, |input| {
         custom::scratch_bytes(Multiplication::scratch_lines(
+            weight_type(input).encoding,
             input.rows.width,
             step.rows,
             threads,
@@ -125,7 +131,12 @@ unsafe extern "C" fn compute(node: *const sys::ggml_tensor, threads: *const sys:
                 return thread.share(step.rows).for_each(operate);
             };
             let expert_of = input.routes.map(|routes| expert_of(routes));
+            let WeightType {
+                encoding, codebook, ..
+            } = weight_type(input);
             let multiplication = Multiplication {
+                encoding: *encoding,
+                codebook,
                 columns: input.rows.width,
                 tokens: step.rows,
                 products: &step.products,

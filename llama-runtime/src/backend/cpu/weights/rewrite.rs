@@ -21,28 +21,28 @@ enum Entry {
     Ours(Step),
 }
 
-pub(super) struct Plan {
+pub(super) struct RewrittenGraph {
     isa: Isa,
     entries: Vec<Entry>,
     tables: Vec<Table>,
 }
 
-impl Plan {
+impl RewrittenGraph {
     /// # Safety
-    /// The nodes are allocated for the CPU backend, and stay so while the plan lives.
+    /// The nodes are allocated for the CPU backend, and stay so while the graph lives.
     pub unsafe fn new(isa: Isa, nodes: impl Iterator<Item = Tensor>) -> Self {
         let mut waiting: VecDeque<_> = nodes.filter(|&node| is_computed(node)).collect();
-        let mut plan = Self {
+        let mut graph = Self {
             isa,
             entries: Vec::with_capacity(waiting.len()),
             tables: Vec::new(),
         };
         while let Some(node) = waiting.pop_front() {
             if let Some((operation, rows)) = recognize::row_operation(node) {
-                plan.operate(node, operation, rows);
+                graph.operate(node, operation, rows);
             } else if let Some(rope) = Rope::of(node) {
-                let operation = rope.operation(plan.table(rope));
-                plan.operate(node, operation, rope.tokens);
+                let operation = rope.operation(graph.table(rope));
+                graph.operate(node, operation, rope.tokens);
             // SAFETY: the caller's promise.
             } else if let Some((first, input)) = unsafe { recognize::product(node) } {
                 let mut products = vec![first];
@@ -50,19 +50,21 @@ impl Plan {
                 unsafe { take_siblings(node, input, &mut waiting, &mut products) };
                 if input.repeats > 1 {
                     // Operations on a row would be repeated with it.
-                    plan.entries
+                    graph
+                        .entries
                         .push(Entry::Ours(Step::new(isa, node, input.tokens)));
                 }
-                plan.step(node, input.tokens, &[input.rows], None)
+                graph
+                    .step(node, input.tokens, &[input.rows], None)
                     .multiply(input, products);
             } else {
-                plan.entries.push(Entry::Upstream(node.as_ptr()));
+                graph.entries.push(Entry::Upstream(node.as_ptr()));
             }
         }
-        plan
+        graph
     }
 
-    /// What to run. The plan must then stay as it is.
+    /// What to run. The graph must then stay as it is.
     pub fn nodes(&mut self) -> Vec<*mut sys::ggml_tensor> {
         let node = |entry: &mut Entry| match entry {
             Entry::Upstream(node) => *node,
@@ -121,7 +123,7 @@ fn sources(node: Tensor) -> impl Iterator<Item = Range<usize>> {
 /// results land in memory that no node before them still uses.
 ///
 /// # Safety
-/// As for [`Plan::new`].
+/// As for [`RewrittenGraph::new`].
 unsafe fn take_siblings(
     first: Tensor,
     input: Input,
