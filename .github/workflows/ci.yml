@@ -13,6 +13,8 @@ concurrency:
   cancel-in-progress: true
 
 env:
+  # The oldest Rust that we support.
+  RUSTUP_TOOLCHAIN: "1.100"
   CARGO_INCREMENTAL: 0
   CARGO_PROFILE_DEV_DEBUG: false
 
@@ -32,7 +34,7 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - run: rustup update stable --no-self-update
+      - run: rustup toolchain install --no-self-update --component clippy,rustfmt ${{ env.RUSTUP_TOOLCHAIN }}
       - uses: Swatinem/rust-cache@v2
         with:
           key: ${{ matrix.features }}
@@ -54,7 +56,7 @@ jobs:
       IPHONEOS_DEPLOYMENT_TARGET: "16.4"
     steps:
       - uses: actions/checkout@v4
-      - run: rustup update stable --no-self-update && rustup target add ${{ matrix.target }}
+      - run: rustup toolchain install --no-self-update --component clippy,rustfmt ${{ env.RUSTUP_TOOLCHAIN }} && rustup target add ${{ matrix.target }}
       - if: matrix.target == 'aarch64-linux-android'
         run: |
           bin=$ANDROID_NDK_LATEST_HOME/toolchains/llvm/prebuilt/linux-x86_64/bin
@@ -78,7 +80,7 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - run: rustup update stable --no-self-update
+      - run: rustup toolchain install --no-self-update --component clippy,rustfmt ${{ env.RUSTUP_TOOLCHAIN }}
       - uses: mamba-org/setup-micromamba@v2
         if: matrix.name != 'metal'
       - run: scripts/check ${{ matrix.name }}

@@ -30,19 +30,28 @@ pub fn chosen() -> Result<Option<PathBuf>> {
 
 /// The archive in `vendor/`, or else the one that Cargo downloads.
 pub fn pinned_archive(pin: &Pin, vendor: &Path) -> Result<PathBuf> {
-    let name = format!("{}.crate", pin.stem());
-    let vendored = vendor.join(&name);
+    let vendored = vendor.join(format!("{}.crate", pin.stem()));
     if vendored.is_file() {
         return Ok(vendored);
     }
-    let cache = home::cargo_home()?.join("registry/cache");
+    download(pin, &home::cargo_home()?, Path::new(&env::var("OUT_DIR")?))
+}
+
+/// Has Cargo fetch the archive into its cache, with the settings that it finds from `folder` up.
+/// A project's own settings, such as a mirror, lie above its build folder.
+pub fn download(pin: &Pin, cargo_home: &Path, folder: &Path) -> Result<PathBuf> {
+    let (cache, name) = (cargo_home.join("registry/cache"), format!("{}.crate", pin.stem()));
     let cached = || files::matching_in(&cache, &format!("*/{name}")).map(|mut found| found.pop());
     if let Some(archive) = cached()? {
         return Ok(archive);
     }
-    // `cargo info` downloads this one crate and none of its dependencies.
+    // `cargo info` downloads this one crate and none of its dependencies. Where a mirror replaces
+    // the default registry, it insists on the registry's name.
     let download = Command::new(env::var("CARGO")?)
-        .args(["info", &format!("{}@{}", pin.crate_name, pin.crate_version)])
+        .args(["info", "--registry", "crates-io"])
+        .arg(format!("{}@{}", pin.crate_name, pin.crate_version))
+        .env("CARGO_HOME", cargo_home)
+        .current_dir(folder)
         .output()?;
     cached()?.with_context(|| {
         format!(

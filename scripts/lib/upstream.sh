@@ -9,7 +9,7 @@ upstream_archive() {
         return
     fi
     local cache=${CARGO_HOME:-$HOME/.cargo}/registry/cache
-    compgen -G "$cache/*/$name" >/dev/null || cargo info "$CRATE@$CRATE_VERSION" >/dev/null
+    compgen -G "$cache/*/$name" >/dev/null || cargo info --registry crates-io "$CRATE@$CRATE_VERSION" >/dev/null
     compgen -G "$cache/*/$name" | head -n 1
 }
 

@@ -103,7 +103,7 @@ fn build_generator(defines: &[String], sources: &Path) -> Result<PathBuf> {
         .arg(sources.join("vulkan-shaders-gen.cpp"));
     if compiler.is_like_msvc() {
         command
-            .arg("/EHsc")
+            .arg("/EHs")
             .arg(format!("/Fe{}", program.display()));
     } else {
         command.args(["-pthread", "-o"]).arg(&program);

@@ -18,5 +18,6 @@ use script::*;
 
 mod messages;
 mod metal_shaders;
+mod mirror;
 mod platforms;
 mod renaming;
