@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::files;
-use crate::plan::Plan;
+use crate::plan::BuildPlan;
 
 const PUBLIC: &[&str] = &["upstream/include", "upstream/ggml/include"];
 pub const GGML: &str = "upstream/ggml/src";
@@ -56,7 +56,7 @@ impl Component {
     }
 }
 
-pub fn all(plan: &Plan) -> Result<Vec<Component>> {
+pub fn all(plan: &BuildPlan) -> Result<Vec<Component>> {
     Ok(vec![
         native()?,
         ggml()?,
@@ -85,7 +85,7 @@ fn ggml() -> Result<Component> {
     ))
 }
 
-fn cpu_backend(plan: &Plan) -> Result<Component> {
+fn cpu_backend(plan: &BuildPlan) -> Result<Component> {
     let mut files = sources(
         CPU,
         &[

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::plan::Plan;
+use crate::plan::BuildPlan;
 use crate::{files, symbols};
 
 /// One archive, because upstream and our hooks call each other.
-pub fn archive(objects: &[PathBuf], plan: &Plan) -> Result<()> {
+pub fn archive(objects: &[PathBuf], plan: &BuildPlan) -> Result<()> {
     let folder = Path::new("renamed");
     let mut build = cc::Build::new();
     for object in objects {

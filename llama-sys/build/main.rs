@@ -38,7 +38,7 @@ fn build() -> Result<()> {
     let vendor = files::shared_folder(&package, "vendor");
     let pin = pin::Pin::read(&vendor)?;
     println!("cargo::rustc-env=LLAMA_SYS_UPSTREAM={}", pin.description());
-    let plan = plan::Plan::new(&target::Target::from_env());
+    let plan = plan::BuildPlan::new(&target::Target::from_env());
     println!("cargo::rerun-if-env-changed={}", target::METAL_MOCK);
     if plan.metal.is_some() {
         let folder = package.join("shaders/metal");

@@ -27,7 +27,7 @@ pub enum Metal {
 }
 
 #[derive(Debug)]
-pub struct Plan {
+pub struct BuildPlan {
     /// For every source.
     pub defines: Vec<&'static str>,
     /// For every source.
@@ -44,7 +44,7 @@ pub struct Plan {
     pub warnings: Vec<&'static str>,
 }
 
-impl Plan {
+impl BuildPlan {
     pub fn new(target: &Target) -> Self {
         let (apple, msvc) = (target.vendor == "apple", target.env == "msvc");
         let native = target.has_feature("native");

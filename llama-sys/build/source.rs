@@ -40,7 +40,10 @@ pub fn pinned_archive(pin: &Pin, vendor: &Path) -> Result<PathBuf> {
 /// Has Cargo fetch the archive into its cache, with the settings that it finds from `folder` up.
 /// A project's own settings, such as a mirror, lie above its build folder.
 pub fn download(pin: &Pin, cargo_home: &Path, folder: &Path) -> Result<PathBuf> {
-    let (cache, name) = (cargo_home.join("registry/cache"), format!("{}.crate", pin.stem()));
+    let (cache, name) = (
+        cargo_home.join("registry/cache"),
+        format!("{}.crate", pin.stem()),
+    );
     let cached = || files::matching_in(&cache, &format!("*/{name}")).map(|mut found| found.pop());
     if let Some(archive) = cached()? {
         return Ok(archive);

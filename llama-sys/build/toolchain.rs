@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{plan::Plan, target::Target};
+use crate::{plan::BuildPlan, target::Target};
 
 #[derive(Clone, Copy)]
 pub enum Language {
@@ -84,7 +84,7 @@ pub fn build(language: Language) -> cc::Build {
         Language::Cpp => build.cpp(true).std("c++17"),
         Language::ObjectiveC => build.std("gnu11"),
     };
-    let plan = Plan::new(&Target::from_env());
+    let plan = BuildPlan::new(&Target::from_env());
     for define in plan.defines {
         build.define(define, None);
     }

@@ -48,6 +48,7 @@ fn assert_within(limit: f64, matrix: &Matrix, threads: usize, input: &[f32]) {
     let (rows, columns, tokens) = (matrix.rows(), matrix.columns, input.len() / matrix.columns);
     for isa in Isa::available() {
         let error = relative_distance(&matrix.multiply(isa, threads, input), &expected);
+        println!("{isa}, {encoding:?}, {tokens} tokens: {error}");
         assert!(
             error < limit,
             "{isa}, {encoding:?} of {rows} x {columns}, {tokens} tokens: {error}"

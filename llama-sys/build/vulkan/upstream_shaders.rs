@@ -102,9 +102,7 @@ fn build_generator(defines: &[String], sources: &Path) -> Result<PathBuf> {
         .args(defines)
         .arg(sources.join("vulkan-shaders-gen.cpp"));
     if compiler.is_like_msvc() {
-        command
-            .arg("/EHs")
-            .arg(format!("/Fe{}", program.display()));
+        command.arg("/EHs").arg(format!("/Fe{}", program.display()));
     } else {
         command.args(["-pthread", "-o"]).arg(&program);
     }

@@ -17,7 +17,9 @@ fn archive() -> Vec<u8> {
         header.set_size(text.len() as u64);
         header.set_mode(0o644);
         let path = format!("pinned-1.0.0/{name}");
-        archive.append_data(&mut header, path, text.as_bytes()).unwrap();
+        archive
+            .append_data(&mut header, path, text.as_bytes())
+            .unwrap();
     }
     archive.into_inner().unwrap().finish().unwrap()
 }
@@ -28,7 +30,9 @@ fn serve(archive: Vec<u8>) -> String {
     let address = format!("http://{}", listener.local_addr().unwrap());
     let config = format!(r#"{{"dl":"{address}/files"}}"#);
     let checksum = hex::encode(Sha256::digest(&archive));
-    let entry = format!(r#"{{"name":"pinned","vers":"1.0.0","deps":[],"features":{{}},"cksum":"{checksum}"}}"#);
+    let entry = format!(
+        r#"{{"name":"pinned","vers":"1.0.0","deps":[],"features":{{}},"cksum":"{checksum}"}}"#
+    );
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
@@ -39,7 +43,10 @@ fn serve(archive: Vec<u8>) -> String {
                 Some("/files/pinned/1.0.0/download") => (200, &archive[..]),
                 _ => (404, &[][..]),
             };
-            let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+            let head = format!(
+                "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+                body.len()
+            );
             _ = stream.write_all(&[head.as_bytes(), body].concat());
         }
     });

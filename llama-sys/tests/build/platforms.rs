@@ -1,6 +1,6 @@
 //! The plan for each platform.
 
-use crate::plan::{Metal, Plan};
+use crate::plan::{BuildPlan, Metal};
 use crate::target::Target;
 
 const LINUX: &str = "x86_64-unknown-linux-gnu";
@@ -27,12 +27,12 @@ fn target(platform: &str, cpu_features: &str, features: &str) -> Target {
     }
 }
 
-fn plan(platform: &str, cpu_features: &str, features: &str) -> Plan {
-    Plan::new(&target(platform, cpu_features, features))
+fn plan(platform: &str, cpu_features: &str, features: &str) -> BuildPlan {
+    BuildPlan::new(&target(platform, cpu_features, features))
 }
 
-fn plan_for_named_cpu(platform: &str, cpu_features: &str) -> Plan {
-    Plan::new(&Target {
+fn plan_for_named_cpu(platform: &str, cpu_features: &str) -> BuildPlan {
+    BuildPlan::new(&Target {
         cpu_is_named: true,
         ..target(platform, cpu_features, "")
     })
@@ -134,7 +134,7 @@ fn the_mock_device_needs_the_feature_and_linux() {
         (WINDOWS, "metal", None),
         (MACOS, "metal", Some(Metal::Apple)),
     ] {
-        let plan = Plan::new(&Target {
+        let plan = BuildPlan::new(&Target {
             mocks_metal: true,
             ..target(platform, "", features)
         });

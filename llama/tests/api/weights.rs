@@ -9,7 +9,7 @@ use crate::support::*;
 
 const QUANTIZED: [TensorType; 2] = [TensorType::Q8_0, TensorType::Q4_0];
 /// Each side rounds its activations to bytes in its own way, and peaked attention magnifies that.
-const ROUNDING: f64 = 0.12;
+const ROUNDING: f64 = 0.05;
 
 fn on_cpu(synthetic: Synthetic) -> Model {
     let options = ModelOptions::new().gpu_layers(0);
@@ -45,10 +45,16 @@ fn assert_matches_stock(
 #[test]
 fn every_kind_of_model_matches_stock() {
     for kind in Kind::ALL {
+        // Layers that share a cache meet the same errors again.
+        let rounding = if kind == Kind::SharedKv {
+            0.09
+        } else {
+            ROUNDING
+        };
         for (weights, limit) in [
-            (TensorType::F16, 0.01),
-            (QUANTIZED[0], ROUNDING),
-            (QUANTIZED[1], ROUNDING),
+            (TensorType::F16, 0.004),
+            (QUANTIZED[0], rounding),
+            (QUANTIZED[1], rounding),
         ] {
             let model = on_cpu(Synthetic::new(kind).weights(weights));
             assert_matches_stock(&model, options(128), limit, (kind, weights));
