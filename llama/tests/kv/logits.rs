@@ -6,7 +6,7 @@ use llama_testkit::{Kind, Synthetic, TensorType};
 use crate::loss::{Limits, limits};
 use crate::{
     assert_near, distance, every_cache, every_windowed_cache, fresh_continuation, load, logits,
-    model, one_layer, options, prefill, stock, tokens,
+    model, one_layer, options, prefill, stock, tokens, with_f32_weights,
 };
 
 fn run(model: &Model, options: &ContextOptions) -> Vec<f32> {
@@ -55,7 +55,12 @@ fn every_kind_of_attention() {
             Kind::SharedKv => limits(2.95, 2.3),
             _ => limits(1.35, 1.05),
         };
-        assert_matches_stock(&model(kind), caches, limits, kind);
+        assert_matches_stock(
+            &with_f32_weights(Synthetic::new(kind)),
+            caches,
+            limits,
+            kind,
+        );
     }
 }
 
@@ -134,7 +139,7 @@ fn a_window_over_everything_loses_nothing() {
 
 #[test]
 fn results_do_not_depend_on_the_micro_batch_or_the_threads() {
-    let model = one_layer();
+    let model = with_f32_weights(Synthetic::new(Kind::Llama).layers(1));
     for cache in [
         KvCache::new(KvType::Turbo2),
         KvCache::new(KvType::Fit3).defer(Defer::Window(20)),
@@ -155,17 +160,18 @@ fn results_do_not_depend_on_the_micro_batch_or_the_threads() {
 
 #[test]
 fn what_our_cache_cannot_hold_is_an_error_or_goes_to_llama_cpp() {
-    let odd_heads = load(&Synthetic::new(Kind::Llama).head_size(100));
-    for (model, reason) in [(model(Kind::Mla), "MLA"), (odd_heads, "100")] {
+    let odd_heads = with_f32_weights(Synthetic::new(Kind::Llama).head_size(100));
+    let latent = with_f32_weights(Synthetic::new(Kind::Mla));
+    for (model, reason) in [(&latent, "MLA"), (&odd_heads, "100")] {
         let error = model.context(&options(KvType::Fit3)).unwrap_err();
         assert!(
             matches!(&error, Error::Unsupported(text) if text.contains(reason) && text.contains("f16 works")),
             "{error}"
         );
-        assert_matches_stock(&model, [KvCache::default()], limits(0.6, 0.6), reason);
+        assert_matches_stock(model, [KvCache::default()], limits(0.6, 0.6), reason);
     }
     let q8 = [KvCache::new(KvType::Q8_0)];
-    assert_matches_stock(&model(Kind::Mla), q8, limits(0.85, 0.85), "MLA");
+    assert_matches_stock(&latent, q8, limits(0.85, 0.85), "MLA");
 }
 
 #[test]

@@ -17,7 +17,7 @@ mod state;
 
 use llama::{Batch, Context, ContextOptions, KvCache, KvType, Model, ModelOptions, Token};
 use llama_kernels::relative_distance as distance;
-use llama_testkit::{Kind, Synthetic};
+use llama_testkit::{Kind, Synthetic, TensorType};
 
 /// How far apart two runs may be that differ only in rounding: queries and weights are bytes, and
 /// a rounding difference in one layer flips some codes in the next. The largest measured is 0.019.
@@ -35,6 +35,12 @@ fn load(synthetic: &Synthetic) -> Model {
 
 fn model(kind: Kind) -> Model {
     load(&Synthetic::new(kind))
+}
+
+/// Only llama.cpp multiplies f32 weights, and in one way for any batch. Two runs then differ in
+/// their caches alone.
+fn with_f32_weights(synthetic: Synthetic) -> Model {
+    load(&synthetic.weights(TensorType::F32))
 }
 
 /// With one layer, rows depend only on their tokens, so no code is flipped by rounding.

@@ -6,7 +6,7 @@ use llama_testkit::{Kind, Synthetic};
 use crate::loss::limits;
 use crate::{
     ROUNDING, assert_near, context, continuation, distance, every_cache, every_windowed_cache,
-    fresh_continuation, load, model, one_layer, options, prefill, stock, tokens,
+    fresh_continuation, load, model, one_layer, options, prefill, stock, tokens, with_f32_weights,
 };
 
 #[test]
@@ -31,7 +31,10 @@ fn truncated_and_cleared_tokens_leave_no_trace() {
 
 #[test]
 fn interleaved_and_copied_sequences_equal_solo_runs() {
-    let (model, held) = (one_layer(), [tokens(170, 1), tokens(90, 2)]);
+    let (model, held) = (
+        with_f32_weights(Synthetic::new(Kind::Llama).layers(1)),
+        [tokens(170, 1), tokens(90, 2)],
+    );
     for cache in every_cache().chain([KvCache::new(KvType::Fit3).defer(Defer::Prompt)]) {
         let mut context = model.context(&options(cache.clone()).sequences(4)).unwrap();
         let mut batch = Batch::new();
