@@ -6423,19 +6423,6 @@ unsafe extern "C" {
     );
 }
 unsafe extern "C" {
-    pub fn lrs_grammar_new(
-        vocab: *const llama_vocab,
-        gbnf: *const ::core::ffi::c_char,
-        trigger_patterns: *mut *const ::core::ffi::c_char,
-        pattern_count: usize,
-        trigger_tokens: *const llama_token,
-        token_count: usize,
-    ) -> *mut llama_sampler;
-}
-unsafe extern "C" {
-    pub fn lrs_grammar_allow(steps: u64) -> u64;
-}
-unsafe extern "C" {
     pub fn lrs_dry_new(
         vocab: *const llama_vocab,
         multiplier: f32,
@@ -6495,9 +6482,6 @@ unsafe extern "C" {
         tokens: *const llama_token,
         partial: bool,
     ) -> lrs_text;
-}
-unsafe extern "C" {
-    pub fn lrs_schema_to_grammar(schema: lrs_text) -> lrs_text;
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]

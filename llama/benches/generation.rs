@@ -1,15 +1,19 @@
-//! What `Chat` costs beside a bare loop over llama.cpp's C API, and what an `Engine` gains.
+//! What `Chat` costs beside a bare loop over llama.cpp's C API, what an `Engine` gains, and what a
+//! grammar costs.
 //!
 //! `cargo bench -p llama --bench generation -- [MODEL.gguf]` measures the first, by default on a
-//! small synthetic model with 150,000 tokens. A KV type after the model selects the second.
+//! small synthetic model with 150,000 tokens. A KV type after the model selects the second, and
+//! `grammar` the third.
 
 use std::ffi::CString;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use llama::{
-    ContextOptions, Event, KvCache, Message, Model, ReplyOptions, Result, Sampling, Token,
+    ContextOptions, Event, Grammar, KvCache, Message, Model, ReplyOptions, Result, Sampler,
+    Sampling, Token,
 };
 use llama_sys as sys;
 use llama_testkit::{Kind, Synthetic, TensorType};
@@ -42,6 +46,7 @@ fn main() -> Result<()> {
     let file = given.is_none().then(synthetic);
     let model = Model::open(given.as_deref().map(Path::new).or(file.as_deref()).unwrap())?;
     match arguments.next() {
+        Some(word) if word == "grammar" => constraining(&model),
         Some(cache) => batching(&model, cache.parse()?),
         None => overhead(&model),
     }
@@ -82,6 +87,66 @@ fn overhead(model: &Model) -> Result<()> {
     }
     report("time of Chat / time of the bare loop", costs);
     Ok(())
+}
+
+/// Times a free and a constrained sampler on the same logits, as the model writes under a grammar.
+/// All runs on this thread, whose processor time does not depend on other programs.
+fn constraining(model: &Model) -> Result<()> {
+    #[derive(schemars::JsonSchema)]
+    #[expect(dead_code, reason = "only its schema is used")]
+    struct City {
+        #[schemars(length(max = 40))]
+        name: String,
+        population: u32,
+        sights: Vec<String>,
+        summary: String,
+    }
+    const JSON: &str = r#"
+        root ::= "{" space (string ":" space value ("," space string ":" space value)*)? space "}"
+        value ::= root | string | [0-9]+ | "[" space (value ("," space value)*)? space "]"
+        string ::= "\"" [^"\\\n]* "\""
+        space ::= [ \n]{0,8}"#;
+    let choices = Vec::from_iter((0..5000).map(|number| format!("city {number}")));
+    let choices = serde_json::json!({"items": {"enum": choices}, "minItems": 8});
+    let prompt = "Paris, with its name, population, sights and a summary, in JSON:\n";
+    let prompt = model.tokenizer().encode_prompt(prompt)?;
+    let mut context = model.context(&settings().0.threads(1))?;
+    for (name, grammar) in [
+        ("a struct", Grammar::of::<City>()?),
+        ("an enum of 5,000 values", Grammar::json_schema(&choices)?),
+        ("recursive GBNF", Grammar::gbnf(JSON)?),
+    ] {
+        let mut costs = Vec::new();
+        for seed in 0..3 {
+            let sampler = || Sampler::new(model, &Sampling::new().seed(seed));
+            let (mut free, mut constrained) = (sampler()?, sampler()?.constrain(&grammar)?);
+            context.clear(0)?;
+            context.feed(0, &prompt[..prompt.len() - 1])?;
+            let mut token = prompt[prompt.len() - 1];
+            let [mut pass, mut free_pick, mut constrained_pick] = [Duration::ZERO; 3];
+            for _ in 0..TOKENS {
+                let logits = timed(&mut pass, || context.feed(0, &[token]))?;
+                token = timed(&mut constrained_pick, || constrained.sample(logits))?;
+                timed(&mut free_pick, || free.sample(logits))?;
+                if model.tokenizer().is_end(token) {
+                    break;
+                }
+            }
+            println!(
+                "{name}: passes {pass:.0?}, free picks {free_pick:.1?}, constrained {constrained_pick:.1?}"
+            );
+            costs.push((pass + constrained_pick).div_duration_f64(pass + free_pick));
+        }
+        report(&format!("constrained token / free token, {name}"), costs);
+    }
+    Ok(())
+}
+
+fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let start = ThreadTime::now();
+    let result = work();
+    *total += start.elapsed();
+    result
 }
 
 fn batching(model: &Model, cache: KvCache) -> Result<()> {

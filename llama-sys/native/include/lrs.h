@@ -51,11 +51,6 @@ bool lrs_sequence_remove(struct llama_context * context, llama_seq_id sequence, 
 void lrs_sequence_copy(struct llama_context * context, llama_seq_id from, llama_seq_id to);
 void lrs_sequence_shift(struct llama_context * context, llama_seq_id sequence, llama_pos start, llama_pos distance);
 
-// The grammar waits for a trigger if there is any.
-struct llama_sampler * lrs_grammar_new(const struct llama_vocab * vocab, const char * gbnf,
-        const char ** trigger_patterns, size_t pattern_count, const llama_token * trigger_tokens, size_t token_count);
-// Makes this thread's grammars throw after so many more steps. Returns how many were left.
-uint64_t lrs_grammar_allow(uint64_t steps);
 struct llama_sampler * lrs_dry_new(const struct llama_vocab * vocab, float multiplier, float base, int32_t allowed_length, int32_t window);
 void lrs_sampler_apply(struct llama_sampler * sampler, llama_token_data_array * candidates);
 void lrs_sampler_accept(struct llama_sampler * sampler, llama_token token);

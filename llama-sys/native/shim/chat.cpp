@@ -1,6 +1,6 @@
 #include "boundary.h"
+#include "chat-parser.h"
 #include "common/chat.h"
-#include "common/json-schema-to-grammar.h"
 #include "lrs-chat.h"
 
 #include <ctime>
@@ -15,6 +15,7 @@ using lrs::lend;
 struct lrs_chat_prompt {
     common_chat_params        rendered;
     common_chat_parser_params parser;
+    json                      syntax;
 };
 
 common_chat_templates * lrs_chat_template_new(const llama_model * model, lrs_text source) {
@@ -75,13 +76,25 @@ static common_chat_templates_inputs read_request(const json & request) {
     inputs.enable_thinking     = request.at("thinking").get<bool>();
     inputs.reasoning_format    = COMMON_REASONING_FORMAT_AUTO;
     read_variables(request, inputs);
+    // The parser is built from `inputs.tools`. The template shows these in their place.
+    if (!inputs.tools.empty()) {
+        inputs.chat_template_kwargs["tools"] = request.at("shown_tools").dump();
+    }
     return inputs;
 }
 
 lrs_chat_prompt * lrs_chat_prompt_new(const common_chat_templates * templates, const llama_vocab * vocab, lrs_text request) {
     return guarded([&] {
-        auto prompt      = std::make_unique<lrs_chat_prompt>();
-        prompt->rendered = common_chat_templates_apply(templates, read_request(json::parse(lrs::to_string(request))));
+        const auto inputs = read_request(json::parse(lrs::to_string(request)));
+        auto prompt       = std::make_unique<lrs_chat_prompt>();
+        prompt->rendered  = common_chat_templates_apply(templates, inputs);
+        if (!prompt->rendered.parser.empty() && (!inputs.tools.empty() || !inputs.json_schema.empty())) {
+            lrs::prefer_strings(prompt->rendered.parser);
+            lrs::allow_any_call_id(prompt->rendered.parser);
+            prompt->syntax = lrs::export_parser(prompt->rendered.parser);
+            lrs::loosen_closing_tags(prompt->rendered.parser);
+            lrs::loosen_values(prompt->rendered.parser);
+        }
         prompt->parser.format            = prompt->rendered.format;
         prompt->parser.generation_prompt = common_chat_input_tokenize(vocab, prompt->rendered.generation_prompt);
         prompt->parser.parser            = std::move(prompt->rendered.parser);
@@ -97,7 +110,7 @@ static json describe(const common_grammar_trigger & trigger) {
     switch (trigger.type) {
         case COMMON_GRAMMAR_TRIGGER_TYPE_PATTERN:      return json{ { "pattern", trigger.value } };
         case COMMON_GRAMMAR_TRIGGER_TYPE_PATTERN_FULL: return json{ { "pattern", "^(?:" + trigger.value + ")$" } };
-        default:                                       return json{ { "pattern", regex_escape(trigger.value) }, { "word", trigger.value } };
+        default:                                       return json{ { "word", trigger.value } };
     }
 }
 
@@ -114,7 +127,7 @@ lrs_text lrs_chat_prompt_describe(const lrs_chat_prompt * prompt) {
         return lend(json{
             { "parts", parts },
             { "opening", rendered.generation_prompt },
-            { "grammar", rendered.grammar },
+            { "syntax", prompt->syntax },
             { "triggers", rendered.grammar_lazy ? triggers : json::array() },
             { "stops", rendered.additional_stops },
             { "thinks", rendered.supports_thinking },
@@ -136,8 +149,4 @@ lrs_text lrs_chat_prompt_parse(const lrs_chat_prompt * prompt, lrs_text answer, 
         }
         return lend(json{ { "content", message.content }, { "reasoning", message.reasoning_content }, { "tool_calls", calls } }.dump());
     });
-}
-
-lrs_text lrs_schema_to_grammar(lrs_text schema) {
-    return guarded([&] { return lend(json_schema_to_grammar(json::parse(lrs::to_string(schema)), true)); });
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::{Error, Result, Token, Tokenizer};
 
 /// A noncharacter, which Unicode sets aside for such uses. One that a message contains is doubled.
-pub(super) const BREAK: char = '\u{fdd0}';
+const BREAK: char = '\u{fdd0}';
 /// Some templates build a special token from a message's role, as in `'<|' + role + '|>'`.
 const ROLES: [&str; 5] = ["system", "user", "assistant", "tool", "developer"];
 

@@ -1,16 +1,23 @@
 //! Conversations.
 
+mod arguments;
 mod builder;
+mod calls;
 mod conversation;
 mod markers;
 mod message;
+mod past_calls;
 mod prompt;
+#[cfg(test)]
+mod round_trips;
 mod saved;
 #[cfg(test)]
 mod styles;
+mod syntax;
 mod template;
 mod time;
 mod tool;
+mod translate;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

@@ -68,13 +68,20 @@ fn with_tool() -> ReplyOptions {
 /// Lets the sampler pick only the tokens of `script`, and then the end of the turn.
 fn play(template: &str, options: ReplyOptions, script: &str) -> Result<Answer> {
     let model = Model::open(Synthetic::new(Kind::Llama).file())?;
+    let template = Template::new(&model, Some(template))?;
+    play_after(&model, &template, &[Message::user("Hi")], options, script)
+}
+
+pub(super) fn play_after(
+    model: &Model,
+    template: &Template,
+    history: &[Message],
+    options: ReplyOptions,
+    script: &str,
+) -> Result<Answer> {
     let options = options.sampling(Sampling::greedy());
-    let prompt = Template::new(&model, Some(template))?.render(
-        [Message::user("Hi")].iter(),
-        &options,
-        usize::MAX,
-    )?;
-    let mut generation = Generation::chat(&model, prompt, &options)?;
+    let prompt = template.render(history.iter(), &options, usize::MAX)?;
+    let mut generation = Generation::chat(model, prompt, &options)?;
     for token in model.tokenizer().encode(script)?.into_iter().chain([EOS]) {
         let mut logits = vec![f32::NEG_INFINITY; model.tokenizer().size()];
         logits[token as usize] = 0.0;
@@ -100,7 +107,7 @@ fn play(template: &str, options: ReplyOptions, script: &str) -> Result<Answer> {
     panic!("the answer did not end");
 }
 
-fn is_ruled_out(result: Result<Answer>) -> bool {
+pub(super) fn is_ruled_out(result: Result<Answer>) -> bool {
     result.is_err_and(|error| error.to_string().contains("rule out every token"))
 }
 
@@ -173,6 +180,81 @@ fn text_may_come_before_several_calls_or_none() {
         with_tool().tool_choice(ToolChoice::Required),
         "No."
     )));
+}
+
+#[test]
+fn a_closing_tag_without_its_newline_still_ends_the_argument() {
+    let (template, _, call) = STYLES[1];
+    let hasty = call.replace("\n</parameter>", "</parameter>");
+    let script = format!("{hasty}\n{}", call.replace("Zürich", "Bern"));
+    let answer = play(template, with_tool(), &script).unwrap();
+    let arguments = Vec::from_iter(answer.tool_calls.into_iter().map(|call| call.arguments));
+    let expected = ["Zürich", "Bern"].map(|city| json!({"city": city, "days": 2}));
+    assert_eq!(arguments, expected);
+}
+
+#[test]
+fn a_bare_value_gets_a_type_that_its_schema_allows() {
+    let either = json!({"anyOf": [{"type": "integer", "minimum": 10}, {"type": "string"}]});
+    for (schema, written, expected) in [
+        (json!({"type": "string"}), "null", json!("null")),
+        (json!({"type": ["string", "null"]}), "None", json!(null)),
+        (json!({"type": ["string", "null"]}), "12", json!("12")),
+        (json!({"type": "boolean"}), "True", json!(true)),
+        (json!({"enum": ["a", null]}), "null", json!(null)),
+        (json!(true), r#"{"a": [1]}"#, json!({"a": [1]})),
+        (either.clone(), "12", json!(12)),
+        (either, "5", json!("5")),
+    ] {
+        let parameters = json!({"properties": {"x": schema}, "required": ["x"]});
+        let options = ReplyOptions::new().tool(Tool::with_schema("f", "", &parameters).unwrap());
+        let xml = format!(
+            "<tool_call>\n<function=f>\n<parameter=x>\n{written}\n</parameter>\n</function>\n</tool_call>"
+        );
+        let tags = format!(
+            "<tool_call>f\n<arg_key>x</arg_key>\n<arg_value>{written}</arg_value>\n</tool_call>"
+        );
+        for (template, script) in [(STYLES[1].0, xml), (STYLES[2].0, tags)] {
+            let answer = play(template, options.clone(), &script).expect(&script);
+            assert_eq!(answer.tool_calls[0].arguments["x"], expected, "{script}");
+        }
+    }
+}
+
+#[test]
+fn arguments_that_only_the_validator_refuses_are_an_error() {
+    let parameters = json!({"properties": {"x": {"type": "array", "uniqueItems": true}}});
+    let options = ReplyOptions::new().tool(Tool::with_schema("f", "", &parameters).unwrap());
+    let script = "<tool_call>\n{\"name\": \"f\", \"arguments\": {\"x\": [1, 1]}}\n</tool_call>";
+    let Err(Error::Output { reason, text }) = play(STYLES[0].0, options, script) else {
+        panic!("the call was let through");
+    };
+    assert!(reason.contains("unique"), "{reason}");
+    assert_eq!(text, r#"{"x": [1, 1]}"#);
+}
+
+#[test]
+fn where_calls_have_no_marker_other_json_is_text() {
+    let text = r#"Write {"name": "Bob"} or {x}."#;
+    assert_eq!(play(STYLES[3].0, with_tool(), text).unwrap().text, text);
+    let call = STYLES[3].2.replace('2', "-2");
+    assert!(is_ruled_out(play(STYLES[3].0, with_tool(), &call)));
+}
+
+#[test]
+fn a_forbidden_call_cannot_start_an_answer_or_pass_for_text() {
+    let options = with_tool().tool_choice(ToolChoice::None);
+    for (template, _, call) in [STYLES[1], STYLES[3], STYLES[4]] {
+        assert!(
+            is_ruled_out(play(template, options.clone(), call)),
+            "{call}"
+        );
+    }
+    for call in [TAGGED_CALL, STYLES[3].2] {
+        let result = play(STYLES[0].0, options.clone(), &format!("Well: {call}"));
+        assert!(matches!(result, Err(Error::Output { reason, .. }) if reason.contains("must not")));
+    }
+    assert_eq!(play(STYLES[0].0, options, "1 < 2").unwrap().text, "1 < 2");
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Functions that a model may call.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
+use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas, Transform};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::require;
-use crate::grammar::{normalize_schema, schema_of};
+use crate::grammar::{Schema, schema_of};
 use crate::{Error, Result};
 
 /// A function that the model may call. The application runs it, and adds a
@@ -25,7 +28,7 @@ use crate::{Error, Result};
 pub struct Tool {
     name: String,
     description: String,
-    parameters: Value,
+    pub(super) parameters: Arc<Schema>,
 }
 
 impl Tool {
@@ -36,16 +39,17 @@ impl Tool {
 
     /// A tool whose arguments follow a JSON schema of type `object`.
     ///
-    /// The name has 1 to 64 letters, digits, `_`, `-` and `.`.
+    /// The name has 1 to 64 letters, digits, `_`, `-` and `.`. Arguments that break the schema
+    /// never reach the application: the reply ends with [`Error::Output`].
     pub fn with_schema(name: &str, description: &str, schema: &Value) -> Result<Self> {
         let allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         require!(
             (1..=64).contains(&name.len()) && name.chars().all(allowed),
             "a tool's name must be 1 to 64 letters, digits, `_`, `-` and `.`, not {name:?}"
         );
-        let parameters = normalize_schema(schema)?;
+        let parameters = Arc::new(Schema::new(schema)?);
         require!(
-            parameters.get("type").is_none_or(|name| name == "object"),
+            parameters.document.types(schema).contains("object"),
             "the arguments of the tool `{name}` must be a struct or a JSON object"
         );
         Ok(Self {
@@ -60,9 +64,41 @@ impl Tool {
         &self.name
     }
 
-    pub(super) fn to_openai(&self) -> Value {
-        let function = json!({"name": self.name, "description": self.description, "parameters": self.parameters});
+    /// As the template shows it to the model.
+    pub(super) fn to_openai(&self, shows_null: bool) -> Value {
+        let mut parameters = self.parameters.document.root.clone();
+        if let Ok(schema) = <&mut schemars::Schema>::try_from(&mut parameters) {
+            // Templates expect every schema to be an object.
+            let mut replace = ReplaceBoolSchemas::default();
+            replace.skip_additional_properties = true;
+            replace.transform(schema);
+            if !shows_null {
+                RecursiveTransform(remove_null_type).transform(schema);
+            }
+        }
+        self.with_parameters(parameters)
+    }
+
+    /// As llama.cpp builds its parser from it.
+    pub(super) fn to_outline(&self) -> Value {
+        let document = &self.parameters.document;
+        let mut outline = document.outline(&document.root);
+        outline["type"] = "object".into();
+        self.with_parameters(outline)
+    }
+
+    fn with_parameters(&self, parameters: Value) -> Value {
+        let function =
+            json!({"name": self.name, "description": self.description, "parameters": parameters});
         json!({"type": "function", "function": function})
+    }
+}
+
+fn remove_null_type(schema: &mut schemars::Schema) {
+    match schema.get_mut("type") {
+        Some(Value::Array(names)) => names.retain(|name| name != "null"),
+        Some(name) if name == "null" => drop(schema.remove("type")),
+        _ => {}
     }
 }
 

@@ -1,90 +1,167 @@
-//! Reads GBNF before llama.cpp does. Its parser prints errors where we cannot get them, and some
-//! grammars that it accepts, such as `"a"{3,2}` or hidden left recursion, exhaust memory.
+//! Reads llama.cpp's GBNF, and writes it as Lark.
 
 use std::collections::HashMap;
 
-use crate::{Error, Result};
+use super::lark::{self, Lark};
+use crate::error::require;
+use crate::{Error, Result, Token, Tokenizer};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 128;
-/// llama.cpp refuses a greater minimum, and reads a greater maximum as none.
-pub(super) const MAX_REPEATS: usize = 2000;
-/// Elements after repeats are written out. Each takes 8 bytes.
-const MAX_ELEMENTS: usize = 1 << 22;
-/// Rules entered before the first character of a rule is reached, counting each way in.
-const MAX_WAYS_IN: usize = 20_000;
+/// A greater minimum is refused, and a greater maximum is read as none.
+const MAX_REPEATS: usize = 100_000;
 
 type Checked<T> = std::result::Result<T, String>;
-type Alternatives<'a> = Vec<Vec<Item<'a>>>;
+type Alternatives = Vec<Vec<Term>>;
 
-struct Item<'a> {
-    term: Term<'a>,
-    optional: bool,
+/// Rules by number, `root` first. Each group, and each repeat, is a rule of its own.
+#[derive(Debug, PartialEq)]
+pub(super) struct Gbnf(Vec<Alternatives>);
+
+#[derive(Debug, PartialEq)]
+enum Term {
+    Text(String),
+    /// A character class, in Lark.
+    Class(String),
+    /// `<name>` or `<[id]>`, or any other token than that.
+    Token {
+        spelling: String,
+        negated: bool,
+    },
+    Rule {
+        number: usize,
+        min: usize,
+        max: Option<usize>,
+    },
 }
 
-enum Term<'a> {
-    Text,
-    Rule(&'a str),
-    Group(Alternatives<'a>),
-}
-
-pub(super) fn check(text: &str, complaint: &str) -> Result<()> {
-    analyze(text).map_err(|reason| Error::InvalidArgument(format!("{complaint}: {reason}")))
-}
-
-fn analyze(text: &str) -> Checked<()> {
-    if text.len() > MAX_BYTES || text.contains('\0') {
-        return Err("it is larger than 1 MiB, or contains a NUL byte".into());
+impl Term {
+    fn once(number: usize) -> Self {
+        let (min, max) = (1, Some(1));
+        Self::Rule { number, min, max }
     }
-    let mut parser = Parser {
-        rest: text,
-        elements: 0,
-        references: vec!["root"],
-    };
-    let rules = parser.rules().map_err(|reason| {
-        let line = 1 + text[..text.len() - parser.rest.len()].matches('\n').count();
-        format!("line {line}: {reason}")
-    })?;
-    if let Some(name) = parser
-        .references
-        .iter()
-        .find(|&name| !rules.contains_key(name))
-    {
-        return Err(format!("the rule `{name}` is not defined"));
+}
+
+impl Gbnf {
+    pub fn parse(text: &str) -> Result<Self> {
+        let invalid = |reason| Error::InvalidArgument(format!("invalid grammar: {reason}"));
+        if text.len() > MAX_BYTES {
+            return Err(invalid("it is larger than 1 MiB".into()));
+        }
+        let mut parser = Parser {
+            rest: text.trim_start_matches('\u{feff}'),
+            numbers: HashMap::new(),
+            rules: Vec::new(),
+        };
+        parser.rule_number("root");
+        parser.definitions().map_err(|reason| {
+            let line = 1 + text[..text.len() - parser.rest.len()].matches('\n').count();
+            invalid(format!("line {line}: {reason}"))
+        })?;
+        let is_undefined = |&(_, &number): &(_, &usize)| parser.rules[number].is_empty();
+        let undefined = parser.numbers.iter().filter(is_undefined);
+        match undefined.min_by_key(|&(_, number)| number) {
+            Some((name, _)) => Err(invalid(format!("the rule `{name}` is not defined"))),
+            None => Ok(Self(parser.rules)),
+        }
     }
-    let mut starts = Starts {
-        rules: &rules,
-        known: HashMap::new(),
+
+    /// A regular grammar becomes one terminal, which is fastest. Any other gets a terminal for
+    /// each character.
+    pub fn to_lark(&self, tokenizer: &Tokenizer) -> Result<String> {
+        let is_regular = self.is_regular();
+        let name = |number| format!("{}{number}", if is_regular { "G" } else { "g" });
+        let write = |term: &Term| {
+            Ok(match *term {
+                Term::Text(ref text) if is_regular => lark::literal(text),
+                Term::Text(ref text) => lark::characters(text),
+                Term::Class(ref class) => class.clone(),
+                Term::Token {
+                    ref spelling,
+                    negated,
+                } => {
+                    let not = if negated { "^" } else { "" };
+                    format!("<[{not}{}]>", find_token(spelling, tokenizer)?)
+                }
+                Term::Rule { number, min, max } => match (min, max) {
+                    (1, Some(1)) => name(number),
+                    _ => lark::repeat(&name(number), min, max),
+                },
+            })
+        };
+        let mut grammar = Lark::default();
+        for (number, alternatives) in self.0.iter().enumerate() {
+            let mut bodies = Vec::new();
+            for terms in alternatives {
+                let terms: Vec<_> = terms.iter().map(write).collect::<Result<_>>()?;
+                bodies.push(lark::sequence(terms));
+            }
+            grammar.define(&name(number), &lark::choice(bodies));
+        }
+        Ok(grammar.finish(&name(0)))
+    }
+
+    /// Whether no rule reaches itself, and none names a token.
+    fn is_regular(&self) -> bool {
+        let mut users = vec![Vec::new(); self.0.len()];
+        let mut unsettled = vec![0; self.0.len()];
+        for (user, alternatives) in self.0.iter().enumerate() {
+            for term in alternatives.iter().flatten() {
+                match *term {
+                    Term::Token { .. } => return false,
+                    Term::Rule { number, .. } => {
+                        users[number].push(user);
+                        unsettled[user] += 1;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let mut settled = Vec::from_iter((0..self.0.len()).filter(|&rule| unsettled[rule] == 0));
+        while let Some(rule) = settled.pop() {
+            for &user in &users[rule] {
+                unsettled[user] -= 1;
+                settled.extend((unsettled[user] == 0).then_some(user));
+            }
+        }
+        unsettled.iter().all(|&count| count == 0)
+    }
+}
+
+fn find_token(spelling: &str, tokenizer: &Tokenizer) -> Result<Token> {
+    let id = spelling.strip_circumfix("<[", "]>");
+    let tokens = match id.and_then(|id| id.parse().ok()) {
+        Some(token) => vec![token],
+        None => tokenizer.encode_special(spelling)?,
     };
-    parser
-        .references
-        .iter()
-        .try_for_each(|name| starts.of_rule(name, 0).map(drop))?;
-    rules
-        .keys()
-        .try_for_each(|name| starts.of_rule(name, 0).map(drop))
+    require!(
+        matches!(tokens[..], [token] if tokenizer.check(token).is_ok()),
+        "invalid grammar: `{spelling}` is not a token of this model"
+    );
+    Ok(tokens[0])
 }
 
 struct Parser<'a> {
     rest: &'a str,
-    elements: usize,
-    references: Vec<&'a str>,
+    numbers: HashMap<&'a str, usize>,
+    /// A rule that is not yet defined has no alternatives.
+    rules: Vec<Alternatives>,
 }
 
 impl<'a> Parser<'a> {
-    fn rules(&mut self) -> Checked<HashMap<&'a str, Alternatives<'a>>> {
-        let mut rules = HashMap::new();
+    fn definitions(&mut self) -> Checked<()> {
         loop {
             self.skip_space(true);
             if self.rest.is_empty() {
-                return Ok(rules);
+                return Ok(());
             }
             let name = self.take_while(is_name);
             self.skip_space(false);
             if name.is_empty() || !self.eat("::=") {
                 return Err("expected a rule, as in `name ::= ...`".into());
             }
-            rules.insert(name, self.alternatives(0)?);
+            let number = self.rule_number(name);
+            self.rules[number] = self.alternatives(0)?;
             if let Some(stray) = self
                 .rest
                 .chars()
@@ -96,93 +173,123 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn alternatives(&mut self, depth: usize) -> Checked<Alternatives<'a>> {
+    fn rule_number(&mut self, name: &'a str) -> usize {
+        *self.numbers.entry(name).or_insert_with(|| {
+            self.rules.push(Vec::new());
+            self.rules.len() - 1
+        })
+    }
+
+    fn add_rule(&mut self, alternatives: Alternatives) -> usize {
+        self.rules.push(alternatives);
+        self.rules.len() - 1
+    }
+
+    fn alternatives(&mut self, depth: usize) -> Checked<Alternatives> {
         if depth > MAX_DEPTH {
             return Err(format!("groups nest deeper than {MAX_DEPTH} levels"));
         }
         let mut alternatives = Vec::new();
         while alternatives.is_empty() || self.eat("|") {
             self.skip_space(true);
-            let mut items = Vec::new();
-            while let Some((term, size)) = self.term(depth)? {
-                let optional = self.repeats(size, depth > 0)?;
-                items.push(Item { term, optional });
+            let mut terms = Vec::new();
+            while let Some(term) = self.term(depth)? {
+                terms.push(self.repeats(term, depth > 0)?);
             }
-            alternatives.push(items);
+            alternatives.push(terms);
         }
         Ok(alternatives)
     }
 
-    /// A term, and the number of elements that it takes.
-    fn term(&mut self, depth: usize) -> Checked<Option<(Term<'a>, usize)>> {
+    fn term(&mut self, depth: usize) -> Checked<Option<Term>> {
         let term = if self.eat("\"") {
-            (Term::Text, self.characters("\"")?)
+            self.text()?
         } else if self.eat("[") {
-            self.eat("^");
-            (Term::Text, self.characters("]")?)
-        } else if self.eat("<") || self.eat("!<") {
-            self.take_while(|c| c != '>');
+            self.class()?
+        } else if self.rest.starts_with('<') || self.rest.starts_with("!<") {
+            let negated = self.eat("!");
+            let spelling = format!("{}>", self.take_while(|c| c != '>'));
             self.expect(">")?;
-            (Term::Text, 1)
+            Term::Token { spelling, negated }
         } else if self.eat(".") {
-            (Term::Text, 1)
+            Term::Class(lark::ANY_CHARACTER.into())
         } else if self.eat("(") {
             let group = self.alternatives(depth + 1)?;
             self.expect(")")?;
-            (Term::Group(group), 1)
+            Term::once(self.add_rule(group))
         } else if self.rest.starts_with(is_name) {
             let name = self.take_while(is_name);
-            self.references.push(name);
-            (Term::Rule(name), 1)
+            Term::once(self.rule_number(name))
         } else {
             return Ok(None);
         };
         Ok(Some(term))
     }
 
-    /// Reads up to and including `close`, and counts the characters.
-    fn characters(&mut self, close: &str) -> Checked<usize> {
-        let mut count = 0;
-        while !self.eat(close) {
-            let unclosed = || format!("expected `{close}`");
-            if self.next().ok_or_else(unclosed)? == '\\' {
-                let digits = match self.next().ok_or_else(unclosed)? {
-                    'x' => 2,
-                    'u' => 4,
-                    'U' => 8,
-                    't' | 'r' | 'n' | '\\' | '"' | '[' | ']' | '-' => 0,
-                    other => return Err(format!("unknown escape `\\{other}`")),
-                };
-                if !(0..digits).all(|_| self.next().is_some_and(|c| c.is_ascii_hexdigit())) {
-                    return Err(format!("expected {digits} hexadecimal digits"));
-                }
-            }
-            count += 1;
+    fn text(&mut self) -> Checked<Term> {
+        let mut text = String::new();
+        while !self.eat("\"") {
+            let code = self.code_point('"')?;
+            text.push(char::from_u32(code).ok_or(format!("U+{code:X} is not a character"))?);
         }
-        Ok(count)
+        Ok(Term::Text(text))
     }
 
-    /// Reads the repeats after a term of `size` elements, and tells whether it may match nothing.
-    fn repeats(&mut self, mut size: usize, across_lines: bool) -> Checked<bool> {
-        let mut optional = size == 0;
+    fn class(&mut self) -> Checked<Term> {
+        let negated = self.eat("^");
+        let mut ranges = Vec::new();
+        while !self.eat("]") {
+            let first = self.code_point(']')?;
+            let is_range = !self.rest.starts_with("-]") && self.eat("-");
+            let last = is_range.then(|| self.code_point(']')).transpose()?;
+            ranges.push((first, last.unwrap_or(first)));
+        }
+        // To llama.cpp a class with nothing in it is no term at all.
+        Ok(match ranges.is_empty() {
+            true => Term::Text(String::new()),
+            false => Term::Class(lark::class(&ranges, negated)),
+        })
+    }
+
+    /// One character, or its escape, of a term that ends with `close`.
+    fn code_point(&mut self, close: char) -> Checked<u32> {
+        let unclosed = || format!("expected `{close}`");
+        let first = self.next().ok_or_else(unclosed)?;
+        if first != '\\' {
+            return Ok(first.into());
+        }
+        let digits = match self.next().ok_or_else(unclosed)? {
+            'x' => 2,
+            'u' => 4,
+            'U' => 8,
+            't' => return Ok('\t'.into()),
+            'r' => return Ok('\r'.into()),
+            'n' => return Ok('\n'.into()),
+            itself @ ('\\' | '"' | '[' | ']' | '-') => return Ok(itself.into()),
+            other => return Err(format!("unknown escape `\\{other}`")),
+        };
+        (0..digits)
+            .try_fold(0, |code, _| Some(code << 4 | self.next()?.to_digit(16)?))
+            .ok_or_else(|| format!("expected {digits} hexadecimal digits"))
+    }
+
+    /// Applies the repeats that follow a term.
+    fn repeats(&mut self, mut term: Term, across_lines: bool) -> Checked<Term> {
         loop {
             self.skip_space(across_lines);
-            let (min, max) = match self.rest.chars().next() {
-                Some('*' | '+' | '?' | '{') if size == 0 => return Err("nothing to repeat".into()),
-                _ if self.eat("*") => (0, None),
-                _ if self.eat("+") => (1, None),
-                _ if self.eat("?") => (0, Some(1)),
-                _ if self.eat("{") => self.bounds(across_lines)?,
-                _ => return Ok(optional),
+            let (min, max) = if self.eat("*") {
+                (0, None)
+            } else if self.eat("+") {
+                (1, None)
+            } else if self.eat("?") {
+                (0, Some(1))
+            } else if self.eat("{") {
+                self.bounds(across_lines)?
+            } else {
+                return Ok(term);
             };
-            let optional_copies = max.map_or(1, |max| max - min);
-            let written = (size + 3).saturating_mul(min + optional_copies);
-            self.elements = self.elements.saturating_add(written);
-            if self.elements > MAX_ELEMENTS {
-                return Err("the repeats make the grammar too large".into());
-            }
-            size = size * min + optional_copies.min(1);
-            optional |= min == 0;
+            let number = self.add_rule(vec![vec![term]]);
+            term = Term::Rule { number, min, max };
         }
     }
 
@@ -250,58 +357,4 @@ impl<'a> Parser<'a> {
 
 fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '-'
-}
-
-/// What happens before a rule's first character.
-#[derive(Clone, Copy, Default)]
-struct Start {
-    may_be_empty: bool,
-    ways_in: usize,
-}
-
-struct Starts<'a> {
-    rules: &'a HashMap<&'a str, Alternatives<'a>>,
-    /// `None` while a rule is being worked out.
-    known: HashMap<&'a str, Option<Start>>,
-}
-
-impl<'a> Starts<'a> {
-    fn of_rule(&mut self, name: &'a str, depth: usize) -> Checked<Start> {
-        if let Some(known) = self.known.get(name) {
-            return known.ok_or_else(|| format!("the rule `{name}` is left-recursive"));
-        }
-        self.known.insert(name, None);
-        let start = self.of(&self.rules[name], depth)?;
-        self.known.insert(name, Some(start));
-        Ok(start)
-    }
-
-    fn of(&mut self, alternatives: &'a Alternatives<'a>, depth: usize) -> Checked<Start> {
-        let mut start = Start::default();
-        for items in alternatives {
-            let mut may_be_empty = true;
-            for item in items {
-                let inner = match &item.term {
-                    _ if depth > MAX_DEPTH => {
-                        return Err(format!(
-                            "rules nest deeper than {MAX_DEPTH} levels, as they do for so many optional properties in a row"
-                        ));
-                    }
-                    Term::Text => Start::default(),
-                    Term::Rule(name) => self.of_rule(name, depth + 1)?,
-                    Term::Group(group) => self.of(group, depth + 1)?,
-                };
-                start.ways_in += inner.ways_in + usize::from(!matches!(item.term, Term::Text));
-                if start.ways_in > MAX_WAYS_IN {
-                    return Err(format!("a rule can start in more than {MAX_WAYS_IN} ways"));
-                }
-                may_be_empty = item.optional || inner.may_be_empty;
-                if !may_be_empty {
-                    break;
-                }
-            }
-            start.may_be_empty |= may_be_empty;
-        }
-        Ok(start)
-    }
 }

@@ -1,22 +1,27 @@
-//! Constraints on what a model may write.
+//! Constraints on what a model may write. llguidance enforces them.
 
+pub(crate) mod document;
 mod gbnf;
-mod pattern;
+pub(crate) mod guidance;
+pub(crate) mod lark;
 mod schema;
-mod unenforced;
+pub(crate) mod strings;
+#[cfg(test)]
+mod suite;
+pub(crate) mod vocabulary;
+
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde_json::Value;
 
-pub(crate) use schema::{normalize as normalize_schema, require_shallow, schema_of};
+use gbnf::Gbnf;
+use lark::Lark;
+pub(crate) use schema::{Schema, require_shallow, schema_of};
 
-use crate::{Result, native};
+use crate::{Result, Tokenizer};
 
 /// A language that an answer must be in. It belongs to no model, and can be used many times.
-///
-/// llama.cpp follows each way to read the answer apart. Where those multiply, as they do in
-/// `sum ::= term "+" sum | term` with every bracket of a `term`, sampling fails with
-/// [`Error::Unsupported`](crate::Error::Unsupported). Write `sum ::= term ("+" sum)?` instead.
 ///
 /// ```
 /// use llama::Grammar;
@@ -27,42 +32,51 @@ use crate::{Result, native};
 /// # Ok::<(), llama::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-pub struct Grammar {
-    pub(crate) gbnf: String,
-    pub(crate) schema: Option<Value>,
+pub struct Grammar(Source);
+
+#[derive(Debug, Clone, PartialEq)]
+enum Source {
+    Gbnf(Arc<Gbnf>),
+    Schema(Arc<Schema>),
 }
 
 impl Grammar {
     /// A grammar in llama.cpp's GBNF, starting at the rule `root`.
     ///
-    /// It may have up to 1 MiB of text, nest 128 deep, and must not be left-recursive.
+    /// It may have up to 1 MiB of text, and nest 128 deep. It may be ambiguous or left-recursive.
     pub fn gbnf(text: &str) -> Result<Self> {
-        gbnf::check(text, "invalid grammar")?;
-        let gbnf = text.to_owned();
-        Ok(Self { gbnf, schema: None })
+        Ok(Self(Source::Gbnf(Gbnf::parse(text)?.into())))
     }
 
-    /// JSON that follows a schema. A keyword that cannot be enforced is logged as a warning.
+    /// JSON that follows a schema, formats included.
     ///
-    /// A `pattern` must be anchored with `^` and `$`, and have no look-around, back-reference or
-    /// `\p`. For any other, llama.cpp prints that warning on standard error.
+    /// What cannot be enforced while sampling, such as `uniqueItems`, is checked when a reply ends.
+    /// An answer that breaks the schema is [`Error::Output`](crate::Error::Output). A bare
+    /// [`Sampler`](crate::Sampler) does not see the end, and makes no such check.
     pub fn json_schema(schema: &Value) -> Result<Self> {
-        let mut schema = normalize_schema(schema)?;
-        schema::respell_patterns(&mut schema);
-        let json = schema.to_string();
-        native::init()?;
-        // SAFETY: the result is copied before the next call.
-        let gbnf = unsafe {
-            let convert = || llama_sys::lrs_schema_to_grammar(native::text(&json));
-            native::copy(native::call("use the JSON schema", convert)?)
-        };
-        gbnf::check(&gbnf, "the JSON schema makes an invalid grammar")?;
-        let schema = Some(schema);
-        Ok(Self { gbnf, schema })
+        Ok(Self(Source::Schema(Schema::new(schema)?.into())))
     }
 
     /// JSON that deserializes as a `T`.
     pub fn of<T: JsonSchema>() -> Result<Self> {
         Self::json_schema(&schema_of::<T>())
+    }
+
+    pub(crate) fn schema(&self) -> Option<&Arc<Schema>> {
+        match &self.0 {
+            Source::Gbnf(_) => None,
+            Source::Schema(schema) => Some(schema),
+        }
+    }
+
+    pub(crate) fn to_lark(&self, tokenizer: &Tokenizer) -> Result<String> {
+        match &self.0 {
+            Source::Gbnf(gbnf) => gbnf.to_lark(tokenizer),
+            Source::Schema(schema) => {
+                let mut grammar = Lark::default();
+                let start = grammar.json(&schema.guidance);
+                Ok(grammar.finish(&start))
+            }
+        }
     }
 }

@@ -1,20 +1,113 @@
-//! Puts JSON schemas in the form that llama.cpp reads.
+//! A JSON schema: what is enforced while sampling, and the check of the finished value.
 
-use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas, Transform};
-use schemars::{JsonSchema, Schema};
-use serde_json::{Map, Value};
+use jsonschema::{Draft, Validator};
+use schemars::JsonSchema;
+use schemars::transform::{RecursiveTransform, Transform};
+use serde_json::Value;
 
-use super::{pattern, unenforced};
+use super::document::Document;
+use super::{guidance, strings};
 use crate::error::require;
-use crate::{Error, Result};
+use crate::{Error, Result, native};
 
 /// Native code walks JSON by recursion.
 const MAX_DEPTH: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
-const ROOT: &str = "#/$defs/__root";
-pub(super) const BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
+/// The validator is built by recursion, which follows references.
+const STACK_PER_REFERENCE: usize = 128 << 10;
+const LONGEST_REASON: usize = 300;
 
-pub(super) type Node = Map<String, Value>;
+#[derive(Debug)]
+pub(crate) struct Schema {
+    pub document: Document,
+    /// What llguidance enforces.
+    pub guidance: Value,
+    validator: Validator,
+}
+
+impl Schema {
+    pub fn new(schema: &Value) -> Result<Self> {
+        require!(
+            schema.is_object() || schema.is_boolean(),
+            "a JSON schema must be an object"
+        );
+        require_shallow("the JSON schema", schema)?;
+        let text = schema.to_string();
+        require!(
+            text.len() <= MAX_BYTES,
+            "the JSON schema is larger than 1 MiB"
+        );
+        let document = Document::new(schema.clone())?;
+        let references = text.matches("\"$ref\"").count().min(2048);
+        let validator = native::with_stack(references * STACK_PER_REFERENCE, || validator(schema))?;
+        Ok(Self {
+            guidance: guidance::prepare(&document, &document.root)?,
+            document,
+            validator,
+        })
+    }
+
+    /// Why `value` breaks the schema, if it does.
+    pub fn fault(&self, value: &Value) -> Option<String> {
+        let error = self.validator.validate(value).err()?;
+        Some(describe(&error))
+    }
+
+    pub fn count_faults(&self, value: &Value) -> usize {
+        self.validator.iter_errors(value).count()
+    }
+
+    /// Why `text` is not JSON that follows the schema, if it is not.
+    pub fn fault_in_text(&self, text: &str) -> Option<String> {
+        match serde_json::from_str(text) {
+            Ok(value) => Some(format!("it breaks the schema: {}", self.fault(&value)?)),
+            Err(error) => Some(format!("it is not JSON: {error}")),
+        }
+    }
+}
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        self.document == other.document
+    }
+}
+
+fn validator(schema: &Value) -> Result<Validator> {
+    let mut respell = RecursiveTransform(|node: &mut schemars::Schema| {
+        if let Some(Value::String(pattern)) = node.get_mut("pattern") {
+            *pattern = strings::respell(pattern);
+        }
+    });
+    let mut schema = schema.clone();
+    if let Ok(schema) = (&mut schema).try_into() {
+        respell.transform(schema);
+    }
+    let schema = &schema;
+    let options = || {
+        jsonschema::options()
+            .should_validate_formats(true)
+            .offline()
+    };
+    let built = options().build(schema).or_else(|error| {
+        // Before draft 2020-12, a tuple was an array under `items`.
+        let older = options().with_draft(Draft::Draft201909);
+        let is_unmarked = schema.get("$schema").is_none();
+        (is_unmarked.then(|| older.build(schema).ok()).flatten()).ok_or_else(|| describe(&error))
+    });
+    built.map_err(|reason| Error::InvalidArgument(format!("invalid JSON schema: {reason}")))
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let mut reason = match error.instance_path().as_str() {
+        "" => error.to_string(),
+        path => format!("at {path}, {error}"),
+    };
+    if reason.len() > LONGEST_REASON {
+        reason.truncate(reason.floor_char_boundary(LONGEST_REASON));
+        reason.push('…');
+    }
+    reason
+}
 
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
     let mut schema = schemars::schema_for!(T);
@@ -37,137 +130,4 @@ pub(crate) fn require_shallow(what: &str, value: &Value) -> Result<()> {
         "{what} nests deeper than {MAX_DEPTH} levels"
     );
     Ok(())
-}
-
-/// Respells what llama.cpp would refuse, such as `true` as a schema or `#` as a reference, or misread.
-pub(crate) fn normalize(schema: &Value) -> Result<Value> {
-    require_shallow("the JSON schema", schema)?;
-    require!(
-        schema.to_string().len() <= MAX_BYTES,
-        "the JSON schema is larger than 1 MiB"
-    );
-    let mut schema = Schema::try_from(schema.clone())
-        .map_err(|_| Error::InvalidArgument("a JSON schema must be an object".into()))?;
-    let mut replace_booleans = ReplaceBoolSchemas::default();
-    replace_booleans.skip_additional_properties = true;
-    replace_booleans.transform(&mut schema);
-
-    let (mut refers_to_root, mut faults) = (false, Vec::new());
-    RecursiveTransform(|node: &mut Schema| {
-        let Some(node) = node.as_object_mut() else {
-            return;
-        };
-        if node.get("$ref").is_some_and(|target| target == "#") {
-            node.insert("$ref".into(), ROOT.into());
-            refers_to_root = true;
-        }
-        drop_repeated_types(node);
-        keep_properties_beside_reference(node);
-        unwrap_lone_part(node);
-        faults.extend(fit_integer_bounds(node).err());
-        for keyword in unenforced::keywords(node) {
-            tracing::warn!("the JSON schema's `{keyword}` cannot be enforced while generating");
-        }
-    })
-    .transform(&mut schema);
-    faults.into_iter().try_for_each(Err)?;
-
-    let mut schema = schema.to_value();
-    if refers_to_root {
-        let root = schema.clone();
-        if !schema["$defs"].is_object() {
-            schema["$defs"] = Map::new().into();
-        }
-        schema["$defs"]["__root"] = root;
-    }
-    Ok(schema)
-}
-
-/// Not part of [`normalize`], because a model reads the patterns of its tools.
-pub(super) fn respell_patterns(schema: &mut Value) {
-    let mut respell = RecursiveTransform(|node: &mut Schema| {
-        let text = node.get("pattern").and_then(Value::as_str);
-        if let Some(spelled) = text.and_then(pattern::respell) {
-            node.insert("pattern".into(), spelled.into());
-        }
-    });
-    if let Ok(schema) = schema.try_into() {
-        respell.transform(schema);
-    }
-}
-
-/// llama.cpp copies a node once for each of its types, which nested repeats make exponential.
-fn drop_repeated_types(node: &mut Node) {
-    if let Some(Value::Array(types)) = node.get_mut("type") {
-        let mut seen = std::collections::HashSet::new();
-        types.retain(|name| seen.insert(name.to_string()));
-    }
-}
-
-/// llama.cpp reads nothing beside a `$ref`, which is where the tag of an enum's variant stands.
-fn keep_properties_beside_reference(node: &mut Node) {
-    if node.contains_key("$ref") && node.contains_key("properties") && !node.contains_key("allOf") {
-        let parts = [&["properties", "required"][..], &["$ref"]].map(|keywords| {
-            let taken = keywords
-                .iter()
-                .filter_map(|&keyword| node.shift_remove_entry(keyword));
-            Value::Object(taken.collect())
-        });
-        node.insert("allOf".into(), parts.into_iter().collect());
-    }
-}
-
-/// llama.cpp takes every `allOf` for an object, but generators wrap any reference in one.
-fn unwrap_lone_part(node: &mut Node) {
-    let parts = node.get("allOf").and_then(Value::as_array);
-    let is_lone =
-        parts.is_some_and(|parts| matches!(&parts[..], [part] if part["$ref"].is_string()));
-    let has_more = ["anyOf", "oneOf", "properties"]
-        .iter()
-        .any(|&keyword| node.contains_key(keyword));
-    if is_lone
-        && !has_more
-        && let Some(parts) = node.shift_remove("allOf")
-    {
-        node.insert("anyOf".into(), parts);
-    }
-}
-
-/// llama.cpp lets a bound wrap round 64 bits, and reads out of bounds if the two are in the wrong order.
-fn fit_integer_bounds(node: &mut Node) -> Result<()> {
-    if !has_type(node, "integer") {
-        return Ok(());
-    }
-    let (mut least, mut most) = (i128::from(i64::MIN), i128::from(i64::MAX));
-    for keyword in BOUNDS {
-        let Some(number) = node.get(keyword).and_then(Value::as_number) else {
-            continue;
-        };
-        let round = |how: fn(f64) -> f64| {
-            let rounded = || how(number.as_f64().unwrap_or(0.0)) as i128;
-            number.as_i128().unwrap_or_else(rounded)
-        };
-        let (below, above) = (round(f64::floor), round(f64::ceil));
-        match keyword {
-            "minimum" => least = least.max(above),
-            "maximum" => most = most.min(below),
-            "exclusiveMinimum" => least = least.max(below.saturating_add(1)),
-            _ => most = most.min(above.saturating_sub(1)),
-        }
-        if below <= i64::MIN.into() || above >= i64::MAX.into() {
-            node.shift_remove(keyword);
-        }
-    }
-    require!(
-        least <= most,
-        "in the JSON schema, no 64-bit integer is at least {least} and at most {most}"
-    );
-    Ok(())
-}
-
-pub(super) fn has_type(node: &Node, name: &str) -> bool {
-    match node.get("type") {
-        Some(Value::Array(types)) => types.iter().any(|found| found == name),
-        found => found.is_some_and(|found| found == name),
-    }
 }

@@ -8,7 +8,7 @@ mod metadata;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use llama_sys as sys;
 
@@ -16,6 +16,7 @@ use identity::{Files, Identity};
 pub use load::ModelOptions;
 pub(crate) use metadata::EMBEDS_ONLY;
 
+use crate::grammar::vocabulary::Vocabulary;
 use crate::native::Owned;
 use crate::{Context, ContextOptions, Result, Tokenizer, kv};
 
@@ -25,6 +26,7 @@ pub struct Model(Arc<Shared>);
 
 struct Shared {
     tokenizer: Tokenizer,
+    vocabulary: OnceLock<Arc<Vocabulary>>,
     metadata: BTreeMap<String, String>,
     path: PathBuf,
     trained_context: usize,
@@ -52,6 +54,14 @@ impl Model {
         Self::open(crate::hub::Hub::from_env().resolve(name, |_| {})?)
     }
 
+    /// The tokens as grammars see them. The first call builds a trie of them.
+    pub(crate) fn vocabulary(&self) -> Result<Arc<Vocabulary>> {
+        let tokenizer = self.tokenizer();
+        tokenizer.require_text()?;
+        let build = || Vocabulary::of(tokenizer).into();
+        Ok(self.0.vocabulary.get_or_init(build).clone())
+    }
+
     fn new(raw: Owned<sys::llama_model>, path: &Path, files: Files) -> Self {
         let metadata = metadata::read(&raw);
         // SAFETY: the model is loaded, and `Shared` keeps it as long as the tokenizer.
@@ -63,6 +73,7 @@ impl Model {
         };
         Self(Arc::new(Shared {
             tokenizer,
+            vocabulary: OnceLock::new(),
             metadata,
             path: path.to_owned(),
             trained_context: trained_context.max(0) as usize,

@@ -204,9 +204,9 @@ pub(crate) fn c_path(path: &Path) -> Result<CString> {
 mod tests {
     use llama_testkit::{Kind, Synthetic};
 
-    use crate::{ContextOptions, Error, Grammar, Model, Sampler, Sampling};
+    use crate::{ContextOptions, Error, Model};
 
-    /// The public API checks what would throw, so these exceptions are provoked from inside.
+    /// The public API checks what would throw, so this exception is provoked from inside.
     #[test]
     fn an_exception_poisons_only_the_object_that_threw() {
         let model = Model::open(Synthetic::new(Kind::Llama).file()).unwrap();
@@ -224,14 +224,6 @@ mod tests {
         assert!(matches!(context.feed(0, &[9]), Err(Error::Poisoned(_))));
         assert!(matches!(context.clear(0), Err(Error::Poisoned(_))));
         assert!(matches!(context.save(0), Err(Error::Poisoned(_))));
-
-        let logits = other.feed(0, &[9]).unwrap();
-        let grammar = Grammar::gbnf(r#"root ::= "a""#).unwrap();
-        let sampler = || Sampler::new(&model, &Sampling::greedy())?.constrain(&grammar);
-        let mut thrown = sampler().unwrap();
-        assert!(matches!(thrown.replay(9), Err(Error::Native { .. })));
-        assert!(matches!(thrown.sample(logits), Err(Error::Poisoned(_))));
-        let token = sampler().unwrap().sample(logits).unwrap();
-        assert_eq!(model.tokenizer().piece(token).unwrap(), b"a");
+        other.feed(0, &[9]).unwrap();
     }
 }

@@ -1,6 +1,7 @@
 //! The state of one reply. Whoever owns the context evaluates the batches that it asks for.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::answer::AnswerFilter;
 use super::budget::ReasoningBudget;
@@ -9,9 +10,10 @@ use super::prefix;
 use super::thinking::Thinking;
 use crate::chat::Prompt;
 use crate::error::{require, require_fit};
+use crate::grammar::Schema;
 use crate::{
-    Answer, Batch, Cancel, Context, Event, LogProbabilities, Message, Model, ReplyOptions, Result,
-    Sampler, StopReason, Token, Usage,
+    Answer, Batch, Cancel, Context, Error, Event, Grammar, LogProbabilities, Message, Model,
+    ReplyOptions, Result, Sampler, StopReason, Token, Usage,
 };
 
 #[derive(Debug)]
@@ -31,6 +33,8 @@ pub(crate) struct Generation {
     thinking: Option<Thinking>,
     output: Output,
     answer: AnswerFilter,
+    /// What the finished answer is checked against.
+    schema: Option<Arc<Schema>>,
     budget: Option<ReasoningBudget>,
     dropped_messages: usize,
     ended: bool,
@@ -59,23 +63,17 @@ impl Generation {
 
     /// Answers a prompt that was rendered with these options.
     pub fn chat(model: &Model, prompt: Prompt, options: &ReplyOptions) -> Result<Self> {
+        let sampler = Sampler::new(model, &options.sampling)?;
+        let (mut sampler, is_parsed) =
+            prompt.constrain(sampler, model, options.grammar.as_ref())?;
         let Prompt {
             tokens,
             layout,
             parser,
         } = prompt;
-        let mut sampler = Sampler::new(model, &options.sampling)?;
-        let mut parser = Some(parser);
+        let parser = is_parsed.then_some(parser);
         let mut thinking = None;
-        match &options.grammar {
-            // The template's grammar for a schema leaves room to reason first.
-            Some(grammar) if !layout.thinks || layout.grammar.is_empty() => {
-                sampler = sampler.constrain(grammar)?;
-                parser = None;
-            }
-            _ => sampler = layout.constrain(sampler, model.tokenizer())?,
-        }
-        if layout.is_lazy() {
+        if sampler.awaits_call() {
             thinking = Thinking::new(
                 &layout.thinking_start,
                 &layout.thinking_ends,
@@ -130,6 +128,7 @@ impl Generation {
             thinking: None,
             output,
             answer: AnswerFilter::new(&options.stops, false),
+            schema: options.grammar.as_ref().and_then(Grammar::schema).cloned(),
             budget: None,
             dropped_messages: 0,
             ended: false,
@@ -318,6 +317,7 @@ impl Generation {
         let (text, reasoning) = self
             .answer
             .finish(&self.output.text, &self.output.reasoning);
+        self.check_schema(&text, reason)?;
         self.events.push_back(Event::End(Answer {
             text,
             reasoning,
@@ -330,6 +330,25 @@ impl Generation {
             dropped_messages: self.dropped_messages,
         }));
         Ok(())
+    }
+
+    /// An answer follows its schema, unless its reader cancelled it.
+    fn check_schema(&self, text: &str, reason: StopReason) -> Result<()> {
+        let schema = self
+            .schema
+            .as_ref()
+            .filter(|_| reason != StopReason::Cancelled);
+        let Some(mut fault) = schema.and_then(|schema| schema.fault_in_text(text)) else {
+            return Ok(());
+        };
+        if reason != StopReason::EndOfTurn {
+            let tokens = self.usage.generated_tokens;
+            fault = format!("it was cut short after {tokens} tokens");
+        }
+        Err(Error::Output {
+            reason: fault,
+            text: text.to_owned(),
+        })
     }
 
     pub fn has_ended(&self) -> bool {

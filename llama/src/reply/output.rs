@@ -18,6 +18,8 @@ pub(super) struct Output {
     /// Without one, everything is text.
     parser: Option<Parser>,
     next_parse: Instant,
+    /// Set once the whole answer has failed its checks. None of its calls counts then.
+    is_refused: bool,
     /// What has been reported, and after the end the whole answer.
     pub text: String,
     pub reasoning: String,
@@ -29,6 +31,7 @@ impl Output {
             transcript: Transcript::new(stops),
             parser,
             next_parse: Instant::now(),
+            is_refused: false,
             text: String::new(),
             reasoning: String::new(),
         }
@@ -62,14 +65,19 @@ impl Output {
             self.report_verbatim(true, events);
             return Ok(Vec::new());
         };
+        if self.is_refused {
+            return Ok(Vec::new());
+        }
         let (text, starts) = self.transcript.settled(true);
-        let parsed = match parser.parse(text, starts, !whole) {
-            Ok(parsed) => parsed,
-            Err(error) if whole => return Err(error),
+        let (parsed, calls) = match parser.finish(text, starts, whole) {
+            Ok(finished) => finished,
+            Err(error) if whole => {
+                self.is_refused = true;
+                return Err(error);
+            }
             Err(_) => return Ok(Vec::new()),
         };
         self.report(&parsed, events);
-        let calls = parsed.calls(whole)?;
         events.extend(calls.iter().cloned().map(Event::ToolCall));
         if whole {
             (self.text, self.reasoning) = (parsed.content, parsed.reasoning);

@@ -1,5 +1,7 @@
 //! The tokens still in the running, kept finite so that llama.cpp's sorts are well defined.
 
+use std::cmp::Ordering;
+
 use llama_sys as sys;
 
 use crate::error::require;
@@ -16,6 +18,10 @@ pub(super) struct Candidates {
     tokens: Vec<sys::llama_token_data>,
     sorted: bool,
     selected: i64,
+}
+
+fn likeliest_first(a: &sys::llama_token_data, b: &sys::llama_token_data) -> Ordering {
+    b.logit.total_cmp(&a.logit).then(a.id.cmp(&b.id))
 }
 
 impl Candidates {
@@ -50,9 +56,22 @@ impl Candidates {
         Ok(())
     }
 
-    pub fn fill_one(&mut self, token: Token) {
-        self.reset();
-        self.push(token, 0.0);
+    /// Keeps the `count` likeliest tokens that pass a test. Tells whether there were so many.
+    pub fn keep_passing(
+        &mut self,
+        count: usize,
+        mut passes: impl FnMut(Token) -> Result<bool>,
+    ) -> Result<bool> {
+        self.tokens.sort_unstable_by(likeliest_first);
+        let mut kept = 0;
+        for index in 0..self.tokens.len() {
+            if kept < count && passes(self.tokens[index].id as Token)? {
+                self.tokens.swap(kept, index);
+                kept += 1;
+            }
+        }
+        self.tokens.truncate(kept);
+        Ok(kept == count)
     }
 
     fn reset(&mut self) {
@@ -70,20 +89,15 @@ impl Candidates {
 
     /// Returns the least logit kept.
     fn keep_best(&mut self, count: usize) -> f32 {
-        self.tokens.select_nth_unstable_by(count - 1, |a, b| {
-            b.logit.total_cmp(&a.logit).then(a.id.cmp(&b.id))
-        });
+        self.tokens
+            .select_nth_unstable_by(count - 1, likeliest_first);
         self.tokens.truncate(count);
         self.tokens[count - 1].logit
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tokens.is_empty()
-    }
-
     /// Runs one step, and drops the tokens that it ruled out.
     pub fn apply(&mut self, step: &Step, poison: &mut Poison) -> Result<()> {
-        if self.is_empty() {
+        if self.tokens.is_empty() {
             return Ok(());
         }
         let mut array = sys::llama_token_data_array {

@@ -1,96 +1,131 @@
 //! A grammar at work in a sampler.
 
-use llama_sys as sys;
+use std::fmt;
+use std::sync::Arc;
 
-use super::candidates::Candidates;
-use super::steps::{self, Step};
-use crate::native::{self, Poison};
-use crate::{Error, Grammar, Result, Token, Tokenizer};
+use llguidance::Matcher;
 
-/// What one call may spend on any grammar: about a second.
-const STEPS: u64 = 1 << 27;
-/// llama.cpp compares every two alternatives, once for each way to space the text before them.
-const STEPS_PER_PAIR: u64 = 32;
-const TOO_AMBIGUOUS: &str = "the grammar or schema is too ambiguous: it reads this text in too many \
-    ways. Merge alternatives that start alike, and avoid a repeat inside a repeat";
+use super::triggers::{Sighting, Triggers};
+use crate::grammar::vocabulary::{Vocabulary, summary};
+use crate::{Error, Model, Result, Token, Tokenizer};
 
-/// What wakes a grammar that covers only tool calls. With none, it holds from the first token.
-#[derive(Debug, Default)]
-pub(crate) struct Triggers {
-    pub patterns: Vec<String>,
-    pub tokens: Vec<Token>,
-}
+/// llguidance renews its limit on work only when it computes a mask.
+const MAX_TOKENS_WITHOUT_MASK: usize = 512;
 
-/// llama.cpp's matcher, with a limit on the work of each call.
-#[derive(Debug)]
-pub(super) struct Constraint {
-    step: Step,
-    allowance: u64,
+pub(crate) struct Constraint {
+    matcher: Matcher,
+    vocabulary: Arc<Vocabulary>,
+    /// Set until the text starts a tool call, if the grammar covers only those.
+    triggers: Option<Triggers>,
+    tokens_since_mask: usize,
 }
 
 impl Constraint {
-    /// The result must not outlive the tokenizer.
-    pub fn new(grammar: &Grammar, triggers: &Triggers, tokenizer: &Tokenizer) -> Result<Self> {
-        tokenizer.require_text()?;
-        let gbnf = native::c_string("the grammar", grammar.gbnf.as_bytes())?;
-        let to_c = |pattern: &String| native::c_string("a trigger", pattern.as_bytes());
-        let patterns: Vec<_> = triggers.patterns.iter().map(to_c).collect::<Result<_>>()?;
-        let mut pointers: Vec<_> = patterns.iter().map(|pattern| pattern.as_ptr()).collect();
-        let alternatives = grammar.gbnf.matches('|').count() as u64;
-        let allowance = STEPS + STEPS_PER_PAIR * alternatives.pow(2);
-        // SAFETY: the grammar is checked, and the strings and arrays outlive the call, which copies them.
-        let step = within(allowance, || unsafe {
-            steps::step(|| {
-                sys::lrs_grammar_new(
-                    tokenizer.as_ptr(),
-                    gbnf.as_ptr(),
-                    pointers.as_mut_ptr(),
-                    pointers.len(),
-                    triggers.tokens.as_ptr().cast(),
-                    triggers.tokens.len(),
-                )
-            })
-        });
-        // Only llama.cpp can tell some faults, such as a token that this model lacks.
-        let step = step.map_err(|error| match error {
-            Error::Native { reason, .. } => {
-                Error::InvalidArgument(format!("invalid grammar: {reason}"))
-            }
-            other => other,
-        })?;
-        Ok(Self { step, allowance })
+    /// A grammar in Lark, which holds from the next token.
+    pub fn new(lark: String, model: &Model) -> Result<Self> {
+        let vocabulary = model.vocabulary()?;
+        let invalid = |error| Error::InvalidArgument(format!("invalid grammar: {error}"));
+        Ok(Self {
+            matcher: vocabulary.compile(lark).map_err(invalid)?,
+            vocabulary,
+            triggers: None,
+            tokens_since_mask: 0,
+        })
     }
 
-    /// Drops the candidates that cannot come next.
-    pub fn filter(&self, candidates: &mut Candidates, poison: &mut Poison) -> Result<()> {
-        self.limited(poison, |poison| candidates.apply(&self.step, poison))
+    /// Leaves the text free until a trigger, where the grammar starts.
+    pub fn wait_for(&mut self, triggers: Triggers) {
+        self.triggers = Some(triggers);
     }
 
-    /// Moves past a token, which must be in range.
-    pub fn tell(&self, token: Token, poison: &mut Poison) -> Result<()> {
-        self.limited(poison, |poison| steps::tell(&self.step, token, poison))
+    pub fn is_waiting(&self) -> bool {
+        self.triggers.is_some()
     }
 
-    fn limited(
-        &self,
-        poison: &mut Poison,
-        work: impl FnOnce(&mut Poison) -> Result<()>,
-    ) -> Result<()> {
-        match within(self.allowance, || work(poison)) {
-            Err(error @ Error::Unsupported(_)) => Err(poison.set(error)),
-            result => result,
+    /// Moves past `text` if the grammar allows it, and tells whether it does.
+    pub fn try_feed(&mut self, text: &[u8]) -> Result<bool> {
+        let tokens = self.vocabulary.spell(text);
+        let is_allowed = self.allows_all(&tokens)?;
+        if is_allowed && !tokens.is_empty() {
+            self.matcher.consume_tokens(&tokens).map_err(too_complex)?;
         }
+        Ok(is_allowed)
+    }
+
+    fn allows_all(&mut self, tokens: &[Token]) -> Result<bool> {
+        let allowed = self.matcher.validate_tokens(tokens).map_err(too_complex)?;
+        Ok(allowed == tokens.len())
+    }
+
+    /// Whether this token, which must be in range, may come next.
+    pub fn allows(&mut self, token: Token, tokenizer: &Tokenizer) -> Result<bool> {
+        let is_end = self.vocabulary.ends.contains(&token);
+        match &self.triggers {
+            None if is_end => self.matcher.is_accepting().map_err(too_complex),
+            None => self.allows_all(&[token]),
+            Some(_) if is_end => Ok(true),
+            Some(triggers) => match triggers.look(tokenizer.piece(token)?) {
+                Sighting::Text => Ok(true),
+                Sighting::Forbidden => Ok(false),
+                Sighting::Call(start) => self.allows_all(&self.vocabulary.spell(&start)),
+            },
+        }
+    }
+
+    /// Bans, in a row of logits, every token that may not come next.
+    pub fn mask(&mut self, logits: &mut [f32]) -> Result<()> {
+        self.tokens_since_mask = 0;
+        let mut mask = self.matcher.compute_mask_or_eos().map_err(too_complex)?;
+        let may_end = self.matcher.is_accepting().map_err(too_complex)?;
+        for &end in &self.vocabulary.ends {
+            mask.set(end as usize, may_end);
+        }
+        for (block, &bits) in logits.chunks_mut(32).zip(mask.as_slice()) {
+            match bits {
+                0 => block.fill(f32::NEG_INFINITY),
+                u32::MAX => {}
+                _ => (0..block.len())
+                    .filter(|bit| bits >> bit & 1 == 0)
+                    .for_each(|bit| block[bit] = f32::NEG_INFINITY),
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves past a token.
+    pub fn advance(&mut self, token: Token, tokenizer: &Tokenizer) -> Result<()> {
+        if self.vocabulary.ends.contains(&token) {
+            return Ok(());
+        }
+        if let Some(triggers) = &mut self.triggers {
+            let piece = tokenizer.piece(token)?;
+            let sighting = triggers.look(piece);
+            triggers.push(piece);
+            if let Sighting::Call(start) = sighting
+                && self.try_feed(&start)?
+            {
+                self.triggers = None;
+            }
+            return Ok(());
+        }
+        self.matcher.consume_token(token).map_err(too_complex)?;
+        self.tokens_since_mask += 1;
+        if self.tokens_since_mask >= MAX_TOKENS_WITHOUT_MASK {
+            self.mask(&mut [])?;
+        }
+        Ok(())
     }
 }
 
-/// Fails with [`Error::Unsupported`] if `work` takes a grammar more than so many steps.
-fn within<T>(steps: u64, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    // SAFETY: this only sets a counter of the thread.
-    let allow = |steps| unsafe { sys::lrs_grammar_allow(steps) };
-    allow(steps);
-    let result = work();
-    match allow(u64::MAX) {
-        0 if result.is_err() => Err(Error::Unsupported(TOO_AMBIGUOUS.into())),
-        _ => result,
+fn too_complex(error: impl fmt::Display) -> Error {
+    let reason = summary(&error.to_string());
+    Error::Unsupported(format!("the grammar cannot be followed further: {reason}"))
+}
+
+impl fmt::Debug for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Constraint");
+        fields.field("triggers", &self.triggers);
+        fields.finish_non_exhaustive()
     }
 }

@@ -5,21 +5,21 @@ mod constraint;
 mod probabilities;
 mod sampling;
 mod steps;
+mod triggers;
 
 use candidates::Candidates;
-use constraint::Constraint;
-pub(crate) use constraint::Triggers;
+pub(crate) use constraint::Constraint;
 pub use probabilities::LogProbabilities;
 pub use sampling::Sampling;
 use steps::Step;
+pub(crate) use triggers::Triggers;
 
 use crate::error::require;
 use crate::native::Poison;
 use crate::{Grammar, Model, Result, Token};
 
-/// Testing a whole vocabulary against a grammar takes longer than a small model's forward pass. So
-/// under top-k this many of the likeliest tokens are tested first, and the rest only if none passes.
-const TESTED_FIRST: usize = 256;
+/// Testing the likeliest tokens one by one is quicker than a mask of the vocabulary, up to this top-k.
+const MAX_TESTED: usize = 256;
 
 /// Picks the tokens of one sequence, and remembers them for its penalties and grammar.
 ///
@@ -33,9 +33,9 @@ pub struct Sampler {
     poison: Poison,
     /// While set, the grammar neither sees nor rules out tokens.
     pub(crate) grammar_paused: bool,
+    grammar: Option<Constraint>,
     // Dropped before the model, whose vocabulary they point to.
     steps: Vec<Step>,
-    grammar: Option<Constraint>,
     model: Model,
 }
 
@@ -59,16 +59,24 @@ impl Sampler {
 
     /// From here on, picks only tokens that the grammar allows, and ends only where it may end.
     pub fn constrain(self, grammar: &Grammar) -> Result<Self> {
-        self.constrain_after(grammar, &Triggers::default())
+        let lark = grammar.to_lark(self.model.tokenizer())?;
+        let constraint = Constraint::new(lark, &self.model)?;
+        Ok(self.with_constraint(constraint))
     }
 
-    pub(crate) fn constrain_after(
-        mut self,
-        grammar: &Grammar,
-        triggers: &Triggers,
-    ) -> Result<Self> {
-        self.grammar = Some(Constraint::new(grammar, triggers, self.model.tokenizer())?);
-        Ok(self)
+    pub(crate) fn with_constraint(mut self, constraint: Constraint) -> Self {
+        self.grammar = Some(constraint);
+        self
+    }
+
+    /// Never picks this token, which must be in range.
+    pub(crate) fn ban(&mut self, token: Token) {
+        self.settings.biases.push((token, f32::NEG_INFINITY));
+    }
+
+    /// Whether the grammar covers only tool calls, and none has started.
+    pub(crate) fn awaits_call(&self) -> bool {
+        self.grammar.as_ref().is_some_and(Constraint::is_waiting)
     }
 
     /// Picks a token from one row of logits, and records it. Do not [`accept`](Self::accept) it too.
@@ -79,67 +87,79 @@ impl Sampler {
             given == size,
             "{given} logits do not match a vocabulary of {size}"
         );
-        self.gather(logits)?;
-        for step in &self.steps {
-            self.candidates.apply(step, &mut self.poison)?;
+        // Before a tool call starts nearly every token is allowed, so only the pick is tested.
+        let mut refused = Vec::new();
+        loop {
+            self.gather(logits, &refused)?;
+            for step in &self.steps {
+                self.candidates.apply(step, &mut self.poison)?;
+            }
+            let token = self.candidates.selected()?;
+            if !self.awaits_call() || self.allows(token)? {
+                self.record(token)?;
+                return Ok(token);
+            }
+            refused.push(token);
         }
-        let token = self.candidates.selected()?;
-        self.record(token)?;
-        Ok(token)
     }
 
     /// Records a token that was chosen some other way. If the grammar forbids it, nothing changes.
     pub fn accept(&mut self, token: Token) -> Result<()> {
         self.poison.check()?;
         self.model.tokenizer().check(token)?;
-        if let Some(grammar) = &self.grammar {
-            self.candidates.fill_one(token);
-            grammar.filter(&mut self.candidates, &mut self.poison)?;
-            require!(
-                !self.candidates.is_empty(),
-                "the grammar does not allow token {token} here"
-            );
-        }
+        require!(
+            self.allows(token)?,
+            "the grammar does not allow token {token} here"
+        );
         self.record(token)
     }
 
     /// Shows the grammar alone a token that was sampled while it was paused.
     pub(crate) fn replay(&mut self, token: Token) -> Result<()> {
-        require!(
-            !self.model.tokenizer().is_end(token),
-            "the chat template ends the turn that it opens"
-        );
-        let tell = |grammar: &Constraint| grammar.tell(token, &mut self.poison);
-        self.grammar.as_ref().map_or(Ok(()), tell)
+        let advance = |grammar: &mut Constraint| grammar.advance(token, self.model.tokenizer());
+        self.grammar.as_mut().map_or(Ok(()), advance)
     }
 
-    /// Makes candidates of the tokens that the biases and the grammar allow.
-    fn gather(&mut self, logits: &[f32]) -> Result<()> {
-        let mut logits = logits;
-        if !self.settings.biases.is_empty() {
+    fn allows(&mut self, token: Token) -> Result<bool> {
+        match &mut self.grammar {
+            Some(grammar) if !self.grammar_paused => grammar.allows(token, self.model.tokenizer()),
+            _ => Ok(true),
+        }
+    }
+
+    /// Makes candidates of the tokens that the biases and the grammar allow, but for the `refused`.
+    fn gather(&mut self, logits: &[f32], refused: &[Token]) -> Result<()> {
+        let is_biased = !self.settings.biases.is_empty() || !refused.is_empty();
+        if is_biased {
             logits.clone_into(&mut self.biased);
-            for &(token, bias) in &self.settings.biases {
+            let bans = refused.iter().map(|&token| (token, f32::NEG_INFINITY));
+            for (token, bias) in self.settings.biases.iter().copied().chain(bans) {
                 self.biased[token as usize] += bias;
             }
-            logits = &self.biased;
         }
-        let shortlist = self.settings.shortlist();
-        let Some(grammar) = self.grammar.as_ref().filter(|_| !self.grammar_paused) else {
-            return self.candidates.fill(logits, shortlist);
+        let scores = if is_biased { &self.biased } else { logits };
+        let (shortlist, tokenizer) = (self.settings.shortlist(), self.model.tokenizer());
+        let grammar = match &mut self.grammar {
+            Some(grammar) if !self.grammar_paused && !grammar.is_waiting() => grammar,
+            _ => return self.candidates.fill(scores, shortlist),
         };
-        self.candidates
-            .fill(logits, shortlist.map(|count| count.max(TESTED_FIRST)))?;
-        grammar.filter(&mut self.candidates, &mut self.poison)?;
-        if self.candidates.is_empty() && shortlist.is_some() {
-            self.candidates.fill(logits, None)?;
-            grammar.filter(&mut self.candidates, &mut self.poison)?;
+        if let Some(count) = shortlist.filter(|&count| count <= MAX_TESTED) {
+            self.candidates.fill(scores, Some(count + count / 2 + 4))?;
+            let passes = |token| grammar.allows(token, tokenizer);
+            if self.candidates.keep_passing(count, passes)? {
+                return Ok(());
+            }
         }
-        Ok(())
+        if !is_biased {
+            logits.clone_into(&mut self.biased);
+        }
+        grammar.mask(&mut self.biased)?;
+        self.candidates.fill(&self.biased, shortlist)
     }
 
     fn record(&mut self, token: Token) -> Result<()> {
-        if let Some(grammar) = self.grammar.as_ref().filter(|_| !self.grammar_paused) {
-            grammar.tell(token, &mut self.poison)?;
+        if !self.grammar_paused {
+            self.replay(token)?;
         }
         let tell = |step| steps::tell(step, token, &mut self.poison);
         self.steps.iter().try_for_each(tell)

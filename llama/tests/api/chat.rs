@@ -314,3 +314,41 @@ fn a_missing_or_broken_template_is_named() {
     let encoder = Model::open(Synthetic::new(Kind::Llama).encoder_file(false)).unwrap();
     assert_refused(encoder.chat().build(), "computes embeddings");
 }
+
+#[test]
+fn a_template_that_hides_the_message_or_the_tools_is_refused() {
+    let model = tiny();
+    for template in ["llama3", "User: {prompt}\nAssistant:"] {
+        let mut chat = chat(&model, 64).template(template).build().unwrap();
+        assert_refused(chat.send("User"), "never shows the message");
+    }
+    let (_, hidden) = include_str!("../templates/tagged-json.jinja")
+        .split_once("endfor %}")
+        .unwrap();
+    let mut chat = chat(&model, 64).template(hidden).build().unwrap();
+    let tool = Tool::with_schema("Hi", "", &json!({"type": "object"})).unwrap();
+    assert_refused(
+        chat.send_with("Hi", &letters(1).tool(tool)),
+        "never shows the tools",
+    );
+    chat.send("Hi").unwrap().finish().unwrap();
+}
+
+#[test]
+fn any_value_can_be_looked_for_in_a_list() {
+    for (test, holds) in [
+        ("['string', 'null'] in ['string', 'number']", false),
+        ("['a'] in [['a'], 'b']", true),
+        ("messages[0].kind in ['note', 'memo']", false),
+        ("messages[0].kind not in ['note']", true),
+        ("messages[0].kind in {'note': 1}", false),
+        ("none in ['a']", false),
+    ] {
+        let template = format!("{{{{ 'yes' if {test} else 'no' }}}}{CHAT_TEMPLATE}");
+        let model = tiny();
+        let mut chat = chat(&model, 64).template(template).build().unwrap();
+        chat.send("Hi").expect(test).finish().unwrap();
+        let prompt = model.tokenizer().decode(chat.context().tokens(0).unwrap());
+        assert_eq!(prompt.unwrap().starts_with("yes"), holds, "{test}");
+    }
+}

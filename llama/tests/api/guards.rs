@@ -253,7 +253,7 @@ fn a_grammar_refuses_a_forbidden_token_or_an_early_end() {
 }
 
 #[test]
-fn deep_or_explosive_grammars_and_schemas_are_refused() {
+fn deep_or_explosive_grammars_and_schemas_work_or_are_refused() {
     const DEPTH: usize = 2000;
     let nested =
         |open: &str, close: &str| format!("{}a{}", open.repeat(DEPTH), close.repeat(DEPTH));
@@ -264,11 +264,12 @@ fn deep_or_explosive_grammars_and_schemas_are_refused() {
     let chain: String = (0..DEPTH)
         .map(|rule| format!("r{rule} ::= r{}\n", rule + 1))
         .collect();
-    assert_refused(
-        Grammar::gbnf(&format!("root ::= r0\n{chain}r{DEPTH} ::= [a]")),
-        "deeper",
-    );
-    assert_refused(Grammar::gbnf("root ::= [a]{1999}{1999}{1999}"), "too large");
+    let chain = Grammar::gbnf(&format!("root ::= r0\n{chain}r{DEPTH} ::= [a] root?"));
+    for grammar in [chain, Grammar::gbnf("root ::= [a]{1999}{1999}{1999}")] {
+        let sampler = Sampler::new(&tiny(), &Sampling::greedy()).unwrap();
+        let mut sampler = sampler.constrain(&grammar.unwrap()).unwrap();
+        assert_eq!(sampler.sample(&[0.0; 320]).unwrap(), byte(b'a'));
+    }
 
     let deep = (0..100).fold(
         json!({}),
@@ -286,6 +287,18 @@ fn deep_or_explosive_grammars_and_schemas_are_refused() {
     let mut links: serde_json::Map<_, _> = (0..DEPTH).map(link).collect();
     links.insert(DEPTH.to_string(), json!({"type": "null"}));
     assert!(Grammar::json_schema(&json!({"$ref": "#/$defs/0", "$defs": links})).is_err());
+
+    let linked = |count: usize, link: fn(serde_json::Value) -> serde_json::Value| {
+        let next = |index| json!({"$ref": format!("#/$defs/{}", index + 1)});
+        let links = (0..count).map(|index| (index.to_string(), link(next(index))));
+        let links = serde_json::Map::from_iter(links.chain([(count.to_string(), json!({}))]));
+        Grammar::json_schema(&json!({"$ref": "#/$defs/0", "$defs": links}))
+    };
+    assert_refused(
+        linked(15, |next| json!({"allOf": vec![next; 9]})),
+        "too large",
+    );
+    linked(1000, |next| json!({"properties": {"next": next}})).unwrap();
 }
 
 #[test]

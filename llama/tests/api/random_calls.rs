@@ -53,10 +53,6 @@ impl Calls {
     fn note<T>(&mut self, result: Result<T>) -> Option<T> {
         match &result {
             Ok(_) => self.accepted += 1,
-            // llama.cpp may allow a token that spans a token rule, and then throw on accepting it.
-            Err(error) if error.to_string().contains("empty grammar stack") => self.refused += 1,
-            // A sampler that has given up on its grammar stays poisoned.
-            Err(error) if error.to_string().contains("too ambiguous") => self.refused += 1,
             Err(error @ (Error::Poisoned(_) | Error::Native { .. })) => panic!("{error}"),
             Err(_) => self.refused += 1,
         }
