@@ -160,8 +160,9 @@ float value_scale(int tile, int block) {
 
 void load_value_scales(int first_tile, uint seen) {
     FOR_OWN_CELLS {
-        largest_scales[own] = 0.0;
-        [[unroll]] for (int block = 0; block < VALUE_BLOCKS; block++) {
+        // A lone scale does not pass through `max`, which could drop a NaN.
+        largest_scales[own] = value_scale(tile_to_read(own, first_tile, seen), 0);
+        [[unroll]] for (int block = 1; block < VALUE_BLOCKS; block++) {
             largest_scales[own] = max(largest_scales[own], value_scale(tile_to_read(own, first_tile, seen), block));
         }
     }

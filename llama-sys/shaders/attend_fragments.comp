@@ -203,6 +203,9 @@ void weigh() {
         totals[quad] += weight.x + weight.y;
         own[4 * quad + c] = packHalf2x16(min(weight * two_scales(VALUES, c), LARGEST_HALF));
     }
+    // That `min` drops a scale that is NaN.
+    vec2 all_scales = two_scales(VALUES, 0) + two_scales(VALUES, 1) + two_scales(VALUES, 2) + two_scales(VALUES, 3);
+    FOR_QUADS { totals[quad] = or_nan(totals[quad], all_scales.x + all_scales.y); }
     FOR_TWO(two) FOR_TWO(bytes) {
         uvec2 words;
         FOR_TWO(i) {

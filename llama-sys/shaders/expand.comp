@@ -59,7 +59,7 @@ void main() {
         FOR_OWN(first_row + i < arguments.rows ? size_of(SIDE) : 0) {
             int index = ((first_row + i) * arguments.heads + head) * size_of(SIDE) + (is_coded(SIDE) ? channels[own] : at);
             if (TO_HALVES != 0) {
-                halves[index] = uint16_t(packHalf2x16(vec2(limited(held[own][i], LARGEST_HALF), 0.0)));
+                halves[index] = uint16_t(packHalf2x16(vec2(within_half(held[own][i]), 0.0)));
             } else {
                 floats[index] = held[own][i];
             }

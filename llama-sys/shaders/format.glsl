@@ -85,5 +85,13 @@ uint trellis_flip(uint nibbles, uint symbol) { return nibbles >> (4u * symbol) &
 // Grids are at most 65535 along each axis, so a long one takes two.
 int long_index() { return int(gl_WorkGroupID.z * gl_NumWorkGroups.y + gl_WorkGroupID.y); }
 
-// Also makes a NaN a number.
-float limited(float x, float limit) { return abs(x) <= limit ? x : x < 0.0 ? -limit : limit; }
+// A kernel cannot fail, so NaN and infinity must reach the logits, where they are reported. `min`, `max`
+// and comparisons can drop a NaN, and drivers may assume that there is none, so these work on bits.
+const uint EXPONENT = 0x7f800000u, QUIET_NAN = 0x7fc00000u;
+
+bool is_finite(float x) { return (floatBitsToUint(x) & EXPONENT) != EXPONENT; }
+
+// `result`, or NaN unless `source` is finite.
+float or_nan(float result, float source) { return uintBitsToFloat(floatBitsToUint(result) | (is_finite(source) ? 0u : QUIET_NAN)); }
+
+float within_half(float x) { return or_nan(clamp(x, -LARGEST_HALF, LARGEST_HALF), x); }

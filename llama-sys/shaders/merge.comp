@@ -50,9 +50,9 @@ float sum_of_lane_sets(int first, int at) {
 
 float own_score(int head, int kv_head) {
     float product = 0.0;
-    FOR_OWN(KEY_SIZE) { product += queries[ROW_OF(query, head) + at] * limited(keys[ROW_OF(key, kv_head) + at], LARGEST_HALF); }
+    FOR_OWN(KEY_SIZE) { product += queries[ROW_OF(query, head) + at] * within_half(keys[ROW_OF(key, kv_head) + at]); }
     float score = sum_of_threads(vec4(product)).x * (arguments.scale * LOG2_E);
-    return arguments.softcap != 0.0 ? capped(score) : score;
+    return arguments.softcap != 0.0 ? capped(score) : or_nan(score, score);
 }
 
 void main() {
@@ -65,7 +65,7 @@ void main() {
         load_conditioning(VALUES, kv_head);
     }
     float current_values[SHARES];
-    FOR_OWN(VALUE_SIZE) { current_values[own] = arguments.has_current_kv != 0 ? limited(values[ROW_OF(value, kv_head) + at], LARGEST_HALF) : 0.0; }
+    FOR_OWN(VALUE_SIZE) { current_values[own] = arguments.has_current_kv != 0 ? within_half(values[ROW_OF(value, kv_head) + at]) : 0.0; }
     int number = (stream * arguments.heads + head) * arguments.padded_tokens + index % arguments.tokens;
     int first = (arguments.partial_first + number * arguments.partial_stride) / 4;
     float sink = arguments.has_sinks != 0 ? max(sinks[head] * LOG2_E, NO_SCORE) : NO_SCORE, reference = sink;
@@ -113,6 +113,6 @@ void main() {
     FOR_OWN(VALUE_SIZE) {
         int channel = is_coded(VALUES) ? channels[own] : at;
         float sum = sum_of_lane_sets(THREADS, channel) + (is_coded(VALUES) ? held[own] : 0.0);
-        outputs[(index * arguments.heads + head) * VALUE_SIZE + channel] = total > 0.0 ? sum / total : 0.0;
+        outputs[(index * arguments.heads + head) * VALUE_SIZE + channel] = or_nan(total > 0.0 ? sum / total : 0.0, total);
     }
 }

@@ -26,7 +26,7 @@ void main() {
     int first_row = scratch_row(stream, head, first_token);
     for (int pair = thread; pair < KEY_WIDTH / 2; pair += THREADS) {
         [[unroll]] for (int i = 0; i < 4; i++) {
-            vec2 values = clamp(vec2(row[2 * pair][i], row[2 * pair + 1][i]), -LARGEST_HALF, LARGEST_HALF);
+            vec2 values = vec2(within_half(row[2 * pair][i]), within_half(row[2 * pair + 1][i]));
             scratch[arguments.prepared_first + (first_row + i) * (KEY_WIDTH / 2) + pair] = packHalf2x16(values);
         }
     }

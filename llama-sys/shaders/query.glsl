@@ -7,6 +7,8 @@ layout(binding = 4) readonly buffer Queries { float queries[]; };
 vec4 rotate_queries(ivec4 firsts) {
     FOR_OWN(KEY_SIZE) {
         vec4 query = vec4(queries[firsts.x + at], queries[firsts.y + at], queries[firsts.z + at], queries[firsts.w + at]);
+        // A score of minus infinity would only hide its cell.
+        FOR_EACH(i, 4) { query[i] = or_nan(query[i], query[i]); }
         row[at] = query * (arguments.scale * LOG2_E);
     }
     barrier();

@@ -7,5 +7,5 @@ const float NO_SCORE = -1e30;
 // `cap * tanh(score / cap)`.
 float capped(float score) {
     float cap = arguments.softcap * LOG2_E;
-    return cap - 2.0 * cap / (exp2(min(score * (2.0 * LOG2_E / cap), 60.0)) + 1.0);
+    return or_nan(cap - 2.0 * cap / (exp2(min(score * (2.0 * LOG2_E / cap), 60.0)) + 1.0), score);
 }

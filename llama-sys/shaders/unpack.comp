@@ -34,7 +34,7 @@ float16_t half_at(int side, int tile, int square, int k) {
         return (column & 1) == 0 ? pair.x : pair.y;
     }
     float scale = scale_at(side, tile, block_of(side, slab), 16 * square + (side == KEYS ? column : 8 * upper + k));
-    return (side == KEYS ? levels[k / 4 * 4 + square][k % 4] : levels[k][square]) * float16_t(min(scale, LARGEST_SCALE));
+    return (side == KEYS ? levels[k / 4 * 4 + square][k % 4] : levels[k][square]) * float16_t(or_nan(min(scale, LARGEST_SCALE), scale));
 }
 
 void unpack(int side, int tile) {

@@ -32,7 +32,7 @@ vec4 four_cells(int side, int first_cell, int channel) {
 
 void store(int side, int slab, int first_cell, int column, int two, vec2 both) {
     int square = square_at(LINE_OF(result, int(gl_WorkGroupID.y)), side, slab, first_cell >> 4);
-    words[4 * square + word_in_square(column, two)] = packHalf2x16(clamp(both, -LARGEST_HALF, LARGEST_HALF));
+    words[4 * square + word_in_square(column, two)] = packHalf2x16(vec2(within_half(both.x), within_half(both.y)));
 }
 
 void unpack_side(int side, int first_cell) {

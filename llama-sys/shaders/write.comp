@@ -30,6 +30,8 @@ shared float quad_terms[4 * CANDIDATES * QUADS];
 shared float block_terms[4 * CANDIDATES * MOST_BLOCKS];
 // The sum of weighted squares, and the scale that values are divided by.
 shared vec2 block_notes[MOST_BLOCKS];
+// Whether the row holds NaN or infinity. Its scales are then NaN.
+shared int broken;
 
 float code_word(int part, int word) { return uintBitsToFloat(codes[part * CODE_WORDS + word]); }
 
@@ -73,6 +75,9 @@ vec4 four_values(int quad) { return vec4(row[4 * quad], row[4 * quad + 1], row[4
 
 // ⟨y, c⟩ and ⟨c, c⟩. Bits go where errors matter, so a finer code's values count for more.
 vec2 products(int part, vec4 y, vec4 level) { return code_word(part, CODE_WEIGHT) * vec2(dot(y, level), dot(level, level)); }
+
+// Also makes a NaN a number.
+float limited(float x, float limit) { return abs(x) <= limit ? x : x < 0.0 ? -limit : limit; }
 
 uint to_bf16(float x) {
     uint bits = floatBitsToUint(x);
@@ -149,7 +154,7 @@ void store_scales(int side, int tile, int cell) {
                     : rule == CLOSEST ? terms.x / terms.y
                     : rule == LENGTH  ? sqrt(notes.x / terms.y)
                                       : notes.x / max(terms.x, 1e-30);
-        halves[32 * (tile + OF_SIDE(SCALES_LINE)) + TILE * thread + cell] = uint16_t(to_bf16(scale));
+        halves[32 * (tile + OF_SIDE(SCALES_LINE)) + TILE * thread + cell] = uint16_t(broken != 0 ? QUIET_NAN >> 16 : to_bf16(scale));
     }
 }
 
@@ -197,9 +202,15 @@ void encode(int side, int head, int token) {
     if (thread < CANDIDATES) {
         candidates[thread] = uintBitsToFloat(tables[thread]);
     }
+    if (thread == 0) {
+        broken = 0;
+    }
     FOR_OWN(size_of(side)) { row[at] = held[own]; }
     barrier();
-    // The limit keeps sums of squares finite, so that no stale cell can poison a tile.
+    FOR_OWN(size_of(side)) if (!is_finite(held[own])) {
+        atomicMax(broken, 1);
+    }
+    // The limit keeps sums of squares finite, so that no stale cell of finite values can poison a tile.
     FOR_OWN(size_of(side)) { held[own] = limited((row[channels[own]] - means[own]) * gains[own], CONDITIONED_LIMIT); }
     rotate(side);
 

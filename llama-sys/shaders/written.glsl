@@ -32,6 +32,6 @@ int tile_of(int side, int head, int number) {
 void store_half(int side, int head, int number, int at, float value) {
     int cell = number & TILE - 1, index = side == KEYS ? at * TILE + cell : cell * VALUE_SIZE + at;
     if (number >= 0) {
-        halves[32 * tile_of(side, head, number) + index] = uint16_t(packHalf2x16(vec2(limited(value, LARGEST_HALF), 0.0)));
+        halves[32 * tile_of(side, head, number) + index] = uint16_t(packHalf2x16(vec2(within_half(value), 0.0)));
     }
 }

@@ -135,14 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
-constant uint _1202 = CONSTANT_0;
-constant uint _1205 = uint(CONSTANT_0);
-constant int THREADS = int(_1205 + 0u);
-constant int _1207 = (THREADS - 1);
+constant uint _1229 = CONSTANT_0;
+constant uint _1232 = uint(CONSTANT_0);
+constant int THREADS = int(_1232 + 0u);
+constant int _1234 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant int _1360 = (LOOKUP_ENTRIES * 1);
-constant int _1479 = (4 * THREADS);
-constant int _1516 = (4 * THREADS);
+constant int _1387 = (LOOKUP_ENTRIES * 1);
+constant int _1506 = (4 * THREADS);
+constant int _1543 = (4 * THREADS);
 
 struct Arguments
 {
@@ -180,36 +180,36 @@ struct Arguments
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1810 = (uint(QUADS) + 0u);
+constant uint _1841 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1834 = (GROUP % 4);
-constant bool _1835 = (_1834 == 0);
-constant uint _1842 = (uint(GROUP) + 0u);
-constant uint _1858 = (uint(GROUP) + 0u);
+constant int _1865 = (GROUP % 4);
+constant bool _1866 = (_1865 == 0);
+constant uint _1873 = (uint(GROUP) + 0u);
+constant uint _1889 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1939 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1957 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1957 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1959 = (WIDEST + THREADS);
-constant int _1960 = (_1959 - 1);
-constant int SHARES = (_1960 / THREADS);
+constant int _1970 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1988 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1988 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1990 = (WIDEST + THREADS);
+constant int _1991 = (_1990 - 1);
+constant int SHARES = (_1991 / THREADS);
 
 struct Conditioning
 {
     float conditioning[1];
 };
 
-constant int _2059 = (WIDEST / 4);
-constant int _2060 = (_2059 + THREADS);
-constant int _2061 = (_2060 - 1);
-constant int QUAD_SHARES = (_2061 / THREADS);
-constant int _2115 = (4 * THREADS);
-constant int _2116 = (_2115 * QUADS);
-constant bool _2117 = (KEY_WIDTH > _2116);
-constant int _2118 = (4 * THREADS);
-constant int _2119 = (_2118 * QUADS);
-constant int _2120 = _2117 ? KEY_WIDTH : _2119;
+constant int _2090 = (WIDEST / 4);
+constant int _2091 = (_2090 + THREADS);
+constant int _2092 = (_2091 - 1);
+constant int QUAD_SHARES = (_2092 / THREADS);
+constant int _2146 = (4 * THREADS);
+constant int _2147 = (_2146 * QUADS);
+constant bool _2148 = (KEY_WIDTH > _2147);
+constant int _2149 = (4 * THREADS);
+constant int _2150 = (_2149 * QUADS);
+constant int _2151 = _2148 ? KEY_WIDTH : _2150;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -218,40 +218,40 @@ struct Queries
     float queries[1];
 };
 
-constant int _2729 = (QUADS * KEY_WIDTH);
+constant int _2781 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2778 = (QUADS - 1);
+constant int _2830 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2897 = (16 * TILES);
-constant int SLICES = (THREADS / _2897);
-constant int _2899 = (SLICES - 1);
-constant int _2929 = (QUADS * 4);
-constant bool _3035 = (KEY_BLOCKS > 1);
-constant int _3063 = (QUADS * 4);
-constant int _3191 = (TILES - 1);
-constant bool _3194 = (SLICES > 1);
-constant int _3202 = (16 * TILES);
-constant uint _3203 = (uint(_3202) + 0u);
-constant bool _3254 = (KEY_BLOCKS == 1);
+constant int _2949 = (16 * TILES);
+constant int SLICES = (THREADS / _2949);
+constant int _2951 = (SLICES - 1);
+constant int _2981 = (QUADS * 4);
+constant bool _3087 = (KEY_BLOCKS > 1);
+constant int _3115 = (QUADS * 4);
+constant int _3243 = (TILES - 1);
+constant bool _3246 = (SLICES > 1);
+constant int _3254 = (16 * TILES);
+constant uint _3255 = (uint(_3254) + 0u);
+constant bool _3306 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3388 = (CELLS - 1);
-constant int _3450 = (CELLS + THREADS);
-constant int _3451 = (_3450 - 1);
-constant int OWN_CELLS = (_3451 / THREADS);
-constant int _3720 = (QUADS * 4);
-constant bool _3769 = (VALUE_BLOCKS > 1);
-constant bool _3789 = (CELLS >= THREADS);
-constant int _3800 = (QUADS * VALUE_BLOCKS);
-constant int _3801 = (_3800 * CELLS);
-constant int _3859 = (QUADS * 4);
+constant int _3440 = (CELLS - 1);
+constant int _3502 = (CELLS + THREADS);
+constant int _3503 = (_3502 - 1);
+constant int OWN_CELLS = (_3503 / THREADS);
+constant int _3782 = (QUADS * 4);
+constant bool _3831 = (VALUE_BLOCKS > 1);
+constant bool _3851 = (CELLS >= THREADS);
+constant int _3862 = (QUADS * VALUE_BLOCKS);
+constant int _3863 = (_3862 * CELLS);
+constant int _3921 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4120 = (uint(COLUMNS) + 0u);
-constant uint _4128 = (uint(COLUMNS) + 0u);
+constant uint _4182 = (uint(COLUMNS) + 0u);
+constant uint _4190 = (uint(COLUMNS) + 0u);
 constant int LANE_SETS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -259,11 +259,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4456 = (QUADS > 1);
+constant bool _4518 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4485 = (QUADS > 1);
+constant bool _4547 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4512 = (QUADS > 1);
+constant bool _4574 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -300,39 +300,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_969, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_1975, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_996, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_2006, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1939) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1950 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1950; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1970) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1981 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1981; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1975.conditioning[first + at]);
-            means[own] = v_1975.conditioning[(first + size) + at];
-            gains[own] = v_1975.conditioning[(first + (2 * size)) + at];
+            channels[own] = int(v_2006.conditioning[first + at]);
+            means[own] = v_2006.conditioning[(first + size) + at];
+            gains[own] = v_2006.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _2016 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2016; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2047 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2047; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_969.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_996.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _2052 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad_3 = _2052; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
+    int _2083 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad_3 = _2083; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
     {
         int param_3 = side;
         if (quad_3 < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_969.tables[rotation_table(param_4) + (4 * quad_3)];
+            quad_spans[own_2] = v_996.tables[rotation_table(param_4) + (4 * quad_3)];
         }
     }
 }
@@ -340,15 +340,15 @@ void load_conditioning(thread const int& side, thread const int& head, const dev
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1810) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1841) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1835 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1842), (arguments.tokens - 1));
+    int param_1 = _1866 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1873), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -358,20 +358,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2802, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2854, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2756 = tile < TILES;
-    bool _2764;
-    if (_2756)
+    bool _2808 = tile < TILES;
+    bool _2816;
+    if (_2808)
     {
-        _2764 = (first_tile + tile) < end_tile;
+        _2816 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2764 = _2756;
+        _2816 = _2808;
     }
-    if (_2764)
+    if (_2816)
     {
         uint differences = 0u;
         int param = 0;
@@ -379,15 +379,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2778;
+            int param_2 = _2830;
             int param_3 = 3;
-            int _2781 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2781)
+            int _2833 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2833)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2802.mask[at] ^ 4227922944u) | (v_2802.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2854.mask[at] ^ 4227922944u) | (v_2854.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -398,7 +398,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2830 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2882 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -411,14 +411,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2802, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2854, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2869 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2802, seen_in);
-        uint seen = _2869;
+        uint _2921 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2854, seen_in);
+        uint seen = _2921;
         if (seen != 0u)
         {
             return seen;
@@ -430,68 +430,68 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1113;
+    int _1140;
     if (part == 0)
     {
-        _1113 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1140 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1124;
+        int _1151;
         if (part == 1)
         {
-            _1124 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1151 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1135;
+            int _1162;
             if (part == 2)
             {
-                _1135 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1162 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1135 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1162 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1124 = _1135;
+            _1151 = _1162;
         }
-        _1113 = _1124;
+        _1140 = _1151;
     }
-    int word = _1113;
+    int word = _1140;
     return Lookup{ (word >> 0) & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, (word >> 18) & 15 };
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _401;
+    int _410;
     if (part == 0)
     {
-        _401 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _410 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _411;
+        int _420;
         if (part == 1)
         {
-            _411 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _420 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _423;
+            int _432;
             if (part == 2)
             {
-                _423 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _432 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _423 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _432 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _411 = _423;
+            _420 = _432;
         }
-        _401 = _411;
+        _410 = _420;
     }
-    int word = _401;
+    int word = _410;
     return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
@@ -500,19 +500,19 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 {
     int param = side;
     int param_1 = part;
-    bool _1176 = lookup_of(param, param_1).fills;
-    bool _1187;
-    if (_1176)
+    bool _1203 = lookup_of(param, param_1).fills;
+    bool _1214;
+    if (_1203)
     {
         int param_2 = side;
         int param_3 = part;
-        _1187 = entry >= lookup_of(param_2, param_3).first;
+        _1214 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1187 = _1176;
+        _1214 = _1203;
     }
-    if (_1187)
+    if (_1214)
     {
         int param_4 = side;
         int param_5 = part;
@@ -524,10 +524,10 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360])
+void fill_lookups(const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387])
 {
-    int _1214 = _1207 - int(gl_LocalInvocationID.x);
-    for (int entry = _1214; entry < LOOKUP_ENTRIES; entry += THREADS)
+    int _1241 = _1234 - int(gl_LocalInvocationID.x);
+    for (int entry = _1241; entry < LOOKUP_ENTRIES; entry += THREADS)
     {
         Lookup lookup = Lookup{ 0, false, false, 0 };
         int code = 0;
@@ -597,7 +597,7 @@ void fill_lookups(const device Tables& v_969, thread uint3& gl_LocalInvocationID
         code = param_39;
         int index = entry - lookup.first;
         int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
-        float2 levels = as_type<float2>(uint2(v_969.tables[code + numbers.x], v_969.tables[code + numbers.y]));
+        float2 levels = as_type<float2>(uint2(v_996.tables[code + numbers.x], v_996.tables[code + numbers.y]));
         for (int copy = 0; copy < 1; copy++)
         {
             lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
@@ -610,7 +610,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1858);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1889);
 }
 
 static inline __attribute__((always_inline))
@@ -638,20 +638,33 @@ int4 query_starts(thread const int& quad_3, constant Arguments& arguments, threa
 }
 
 static inline __attribute__((always_inline))
+bool is_finite(thread const float& x)
+{
+    return (as_type<uint>(x) & 2139095040u) != 2139095040u;
+}
+
+static inline __attribute__((always_inline))
+float or_nan(thread const float& result, thread const float& source)
+{
+    float param = source;
+    return as_type<float>(as_type<uint>(result) | (is_finite(param) ? 0u : 2143289344u));
+}
+
+static inline __attribute__((always_inline))
 bool is_banded(thread const int& side)
 {
     return ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) == 0;
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2120])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2151])
 {
     int param = side;
     int width = width_of(param);
-    int _2324 = int(gl_LocalInvocationID.x);
+    int _2355 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2358;
-    for (int own = 0, at = _2324; own < SHARES; own++, at += THREADS)
+    int _2389;
+    for (int own = 0, at = _2355; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -661,24 +674,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2358 = ((3 - _step) * width) + other;
+                    _2389 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2358 = ((3 + _step) * width) + at;
+                    _2389 = ((3 + _step) * width) + at;
                 }
-                int entry = _2358;
+                int entry = _2389;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_969.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_996.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2410 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2410; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2441 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2441; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -689,10 +702,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2120])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2151])
 {
-    int _2093 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2093; own < SHARES; own++, at += THREADS)
+    int _2124 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2124; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -705,7 +718,7 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2120])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2151])
 {
     int _distance = 1 << min(stage, (stages - 2));
     int at = (first + (quad_3 & (_distance - 1))) + (4 * (quad_3 & (-_distance)));
@@ -729,12 +742,12 @@ void two_stages(thread const int& stage, thread const int& stages, thread const 
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120])
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2151])
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _2259 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad_3 = _2259; own < QUAD_SHARES; own++, quad_3 += THREADS)
+        int _2290 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad_3 = _2290; own < QUAD_SHARES; own++, quad_3 += THREADS)
         {
             int param = side;
             if (quad_3 < (width_of(param) / 4))
@@ -757,14 +770,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_969, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_996, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2151], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2444 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2444; own < SHARES; own++, at += THREADS)
+    int _2475 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2475; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -783,7 +796,7 @@ void rotate(thread const int& side, const device Tables& v_969, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_969, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_996, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -797,7 +810,7 @@ void rotate(thread const int& side, const device Tables& v_969, thread uint3& gl
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -807,77 +820,83 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1519;
-        for (int other = 32; other < _1516; other += 32)
+        float _1546;
+        for (int other = 32; other < _1543; other += 32)
         {
             if (largest)
             {
-                _1519 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1546 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1519 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1546 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1519;
+            result = _1546;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1565;
-    float _1573;
+    float _1592;
+    float _1600;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1565 = reduce_results[i_1];
+            _1592 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1573 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1600 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1573 = term[i_1 % 4] + reduce_results[i_1];
+                _1600 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1565 = _1573;
+            _1592 = _1600;
         }
-        term[i_1 % 4] = _1565;
+        term[i_1 % 4] = _1592;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1604 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1604;
+    float4 _1631 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1631;
 }
 
 static inline __attribute__((always_inline))
-float4 rotate_queries(thread const int4& firsts, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2539)
+float4 rotate_queries(thread const int4& firsts, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2151], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2570)
 {
-    int _2523 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2523; own < SHARES; own++, at += THREADS)
+    int _2554 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2554; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2539.queries[firsts.x + at], v_2539.queries[firsts.y + at], v_2539.queries[firsts.z + at], v_2539.queries[firsts.w + at]);
+            float4 query = float4(v_2570.queries[firsts.x + at], v_2570.queries[firsts.y + at], v_2570.queries[firsts.z + at], v_2570.queries[firsts.w + at]);
+            for (int i = 0; i < 4; i++)
+            {
+                float param = query[i];
+                float param_1 = query[i];
+                query[i] = or_nan(param, param_1);
+            }
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int param = 0;
-    if (!is_coded(param))
+    int param_2 = 0;
+    if (!is_coded(param_2))
     {
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2589 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2589; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2641 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2641; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -885,11 +904,11 @@ float4 rotate_queries(thread const int4& firsts, const device Tables& v_969, thr
             offset += (row[channels[own_1]] * means[own_1]);
         }
     }
-    int param_1 = 0;
-    rotate(param_1, v_969, gl_LocalInvocationID, spans, quad_spans, row, held);
-    float4 param_2 = offset;
-    float4 _2632 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2632;
+    int param_3 = 0;
+    rotate(param_3, v_996, gl_LocalInvocationID, spans, quad_spans, row, held);
+    float4 param_4 = offset;
+    float4 _2684 = sum_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2684;
 }
 
 static inline __attribute__((always_inline))
@@ -900,35 +919,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1765;
+    float _1796;
     if (head < whole)
     {
-        _1765 = float(head) + 1.0;
+        _1796 = float(head) + 1.0;
     }
     else
     {
-        _1765 = float(head - whole) + 0.5;
+        _1796 = float(head - whole) + 0.5;
     }
-    float steps = _1765;
+    float steps = _1796;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1611 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1611;
+    float4 _1638 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1638;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2539, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2729])
+void prepare_queries(thread const int& quad_3, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2151], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2570, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup float4 (&unit_queries)[_2781])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2643 = rotate_queries(param_1, v_969, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2539);
-    offsets[quad_3] = _2643;
+    float4 _2695 = rotate_queries(param_1, v_996, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2570);
+    offsets[quad_3] = _2695;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -938,22 +957,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_969, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2671 = is_coded(param_5);
-    bool _2676;
-    if (_2671)
+    bool _2723 = is_coded(param_5);
+    bool _2728;
+    if (_2723)
     {
         int param_6 = 1;
-        _2676 = is_coded(param_6);
+        _2728 = is_coded(param_6);
     }
     else
     {
-        _2676 = _2671;
+        _2728 = _2723;
     }
-    if (_2676)
+    if (_2728)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2686 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2686; own < SHARES; own++, at += THREADS)
+        int _2738 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2738; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -961,11 +980,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_969, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2711 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2711;
+        float4 _2763 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2763;
     }
-    int _2717 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2717; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2769 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2769; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -978,7 +997,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_969, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3388;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3440;
 }
 
 static inline __attribute__((always_inline))
@@ -992,69 +1011,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1652;
+    int _1683;
     if (side == 0)
     {
-        _1652 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1683 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1652 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1683 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1652;
+    return _1683;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_634, const device ValueWords& v_646)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_662, const device ValueWords& v_674)
 {
-    uint _628;
+    uint _656;
     if (side == 0)
     {
-        _628 = v_634.key_words[(16 * line) + word];
+        _656 = v_662.key_words[(16 * line) + word];
     }
     else
     {
-        _628 = v_646.value_words[(16 * line) + word];
+        _656 = v_674.value_words[(16 * line) + word];
     }
-    return _628;
+    return _656;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_634, const device ValueWords& v_646)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_662, const device ValueWords& v_674)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_634, v_646);
-    uint _1083;
+    uint pair = one_word(param, param_1, param_2, v_662, v_674);
+    uint _1110;
     if ((cell & 1) == 0)
     {
-        _1083 = pair << uint(16);
+        _1110 = pair << uint(16);
     }
     else
     {
-        _1083 = pair & 4294901760u;
+        _1110 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1083);
+    float scale = as_type<float>(_1110);
     int param_3 = side;
     int param_4 = 0;
-    float _1100;
+    float _1127;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1100 = scale * 32.0;
+        _1127 = scale * 32.0;
     }
     else
     {
-        _1100 = scale;
+        _1127 = scale;
     }
-    return _1100;
+    return _1127;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_634, const device ValueWords& v_646, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_662, const device ValueWords& v_674, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3418;
+    float _3470;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -1065,29 +1084,34 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3418 = scale_at(param_5, param_6, param_7, param_8, v_634, v_646);
+        _3470 = scale_at(param_5, param_6, param_7, param_8, v_662, v_674);
     }
     else
     {
-        _3418 = 1.0;
+        _3470 = 1.0;
     }
-    return _3418;
+    return _3470;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_634, const device ValueWords& v_646, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_662, const device ValueWords& v_674, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
-        largest_scales[own] = 0.0;
-        for (int block = 0; block < VALUE_BLOCKS; block++)
+        int param = own;
+        int param_1 = first_tile;
+        uint param_2 = seen;
+        int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
+        int param_4 = 0;
+        largest_scales[own] = value_scale(param_3, param_4, v_662, v_674, gl_LocalInvocationID, arguments, stream, kv_head);
+        for (int block = 1; block < VALUE_BLOCKS; block++)
         {
-            int param = own;
-            int param_1 = first_tile;
-            uint param_2 = seen;
-            int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
-            int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_634, v_646, gl_LocalInvocationID, arguments, stream, kv_head));
+            int param_5 = own;
+            int param_6 = first_tile;
+            uint param_7 = seen;
+            int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
+            int param_9 = block;
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_8, param_9, v_662, v_674, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1101,26 +1125,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _543 = part.bits == 3;
-    bool _551;
-    if (!_543)
+    bool _552 = part.bits == 3;
+    bool _560;
+    if (!_552)
     {
-        _551 = part.bits == 5;
+        _560 = part.bits == 5;
     }
     else
     {
-        _551 = _543;
+        _560 = _552;
     }
-    int _552;
-    if (_551)
+    int _561;
+    if (_560)
     {
-        _552 = part.bits - 1;
+        _561 = part.bits - 1;
     }
     else
     {
-        _552 = part.bits;
+        _561 = part.bits;
     }
-    return _552;
+    return _561;
 }
 
 static inline __attribute__((always_inline))
@@ -1130,7 +1154,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_634, const device ValueWords& v_646)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_662, const device ValueWords& v_674)
 {
     Part param = part;
     int param_1 = slab;
@@ -1140,7 +1164,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_634, v_646);
+    uint low = one_word(param_3, param_4, param_5, v_662, v_674);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1150,65 +1174,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_634, v_646);
-    uint _720;
+    uint top = one_word(param_7, param_8, param_9, v_662, v_674);
+    uint _748;
     if (vector > width)
     {
-        _720 = top >> uint(vector - width);
+        _748 = top >> uint(vector - width);
     }
     else
     {
-        _720 = top << uint(width - vector);
+        _748 = top << uint(width - vector);
     }
-    top = _720;
+    top = _748;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_634, const device ValueWords& v_646)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_662, const device ValueWords& v_674)
 {
-    int _841;
+    int _869;
     if (side == 0)
     {
-        _841 = vector - 4;
+        _869 = vector - 4;
     }
     else
     {
-        _841 = word - back;
+        _869 = word - back;
     }
-    int before = _841;
-    int _854;
+    int before = _869;
+    int _882;
     if (before < 0)
     {
-        _854 = slab - 1;
+        _882 = slab - 1;
     }
     else
     {
-        _854 = slab;
+        _882 = slab;
     }
-    int its_slab = _854;
-    int _865;
+    int its_slab = _882;
+    int _893;
     if (side == 0)
     {
-        _865 = before & 15;
+        _893 = before & 15;
     }
     else
     {
-        _865 = vector;
+        _893 = vector;
     }
-    int its_vector = _865;
+    int its_vector = _893;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _887;
+        int _914;
         if (side == 0)
         {
-            _887 = word;
+            _914 = word;
         }
         else
         {
-            _887 = before & 15;
+            _914 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1216,19 +1240,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _887;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_634, v_646);
+        int param_6 = _914;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_662, v_674);
     }
-    uint _909;
+    uint _936;
     if (side == 0)
     {
-        _909 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _936 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _909 = earlier;
+        _936 = earlier;
     }
-    return _909;
+    return _936;
 }
 
 static inline __attribute__((always_inline))
@@ -1238,7 +1262,7 @@ uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_662, const device ValueWords& v_674, const device Tables& v_996)
 {
     if (!bool(part.trellis))
     {
@@ -1255,8 +1279,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_634, v_646);
-        uint nibbles = v_969.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_662, v_674);
+        uint nibbles = v_996.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -1268,7 +1292,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_662, const device ValueWords& v_674, const device Tables& v_996)
 {
     int param = side;
     Part param_1 = part;
@@ -1277,7 +1301,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_634, v_646);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_662, v_674);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1285,7 +1309,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_634, v_646, v_969);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_662, v_674, v_996);
 }
 
 static inline __attribute__((always_inline))
@@ -1295,14 +1319,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360])
+float2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387])
 {
     int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
     return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360])
+float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387])
 {
     if (lookup.bits == 8)
     {
@@ -1338,20 +1362,20 @@ float4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _520;
+    int _529;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _520 = 0;
+        _529 = 0;
     }
     else
     {
-        _520 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _529 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _520;
+    return _529;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], threadgroup float4 (&unit_queries)[_2729], thread spvUnsafeArray<float4, _3063>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_662, const device ValueWords& v_674, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387], threadgroup float4 (&unit_queries)[_2781], thread spvUnsafeArray<float4, _3115>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1359,9 +1383,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2899);
-    spvUnsafeArray<float4, _2929> short_sums;
-    float _3036;
+    int first = part.first_slab + ((slice - part.first_slab) & _2951);
+    spvUnsafeArray<float4, _2981> short_sums;
+    float _3088;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1381,7 +1405,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_634, v_646, v_969);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_662, v_674, v_996);
             float4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1394,7 +1418,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_3035)
+            if (_3087)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1402,24 +1426,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _3036 = scale_at(param_15, param_16, param_17, param_18, v_634, v_646);
+                _3088 = scale_at(param_15, param_16, param_17, param_18, v_662, v_674);
             }
             else
             {
-                _3036 = 1.0;
+                _3088 = 1.0;
             }
-            float scale = _3036;
+            float scale = _3088;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _3070 = (4 * quad_5) + cell_1;
-                products[_3070] += (short_sums[(4 * quad_5) + cell_1] * scale);
+                int _3122 = (4 * quad_5) + cell_1;
+                products[_3122] += (short_sums[(4 * quad_5) + cell_1] * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_634, const device ValueWords& v_646, threadgroup float4 (&unit_queries)[_2729], thread spvUnsafeArray<float4, _3063>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_662, const device ValueWords& v_674, threadgroup float4 (&unit_queries)[_2781], thread spvUnsafeArray<float4, _3115>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1433,13 +1457,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_634, v_646))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_634, v_646))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_662, v_674))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_662, v_674))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _3158 = (4 * quad_3) + cell;
-                    products[_3158] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
+                    int _3210 = (4 * quad_3) + cell;
+                    products[_3210] += (unit_queries[(quad_3 * KEY_WIDTH) + value] * keys[cell]);
                 }
             }
         }
@@ -1447,20 +1471,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2120], threadgroup float4 (&unit_queries)[_2729], thread spvUnsafeArray<float4, _3063>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_662, const device ValueWords& v_674, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2151], threadgroup float4 (&unit_queries)[_2781], thread spvUnsafeArray<float4, _3115>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3191;
-    int _3195;
-    if (_3194)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3243;
+    int _3247;
+    if (_3246)
     {
-        _3195 = int(uint(int(gl_LocalInvocationID.x)) / _3203);
+        _3247 = int(uint(int(gl_LocalInvocationID.x)) / _3255);
     }
     else
     {
-        _3195 = 0;
+        _3247 = 0;
     }
-    int slice = _3195;
+    int slice = _3247;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1477,7 +1501,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3254)
+        if (is_coded(param_4) && _3306)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1485,7 +1509,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_634, v_646);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_662, v_674);
             }
         }
         int param_9 = 0;
@@ -1495,31 +1519,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_634, v_646, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_662, v_674, unit_queries, products);
         }
-        int _3345;
+        int _3397;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1527,13 +1551,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3345 = (16 * cell_2) + word;
+                    _3397 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3345 = (4 * word) + cell_2;
+                    _3397 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3345;
+                int at = (own_tile * 64) + _3397;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1551,11 +1575,13 @@ static inline __attribute__((always_inline))
 float capped(thread const float& score_1, constant Arguments& arguments)
 {
     float cap = arguments.softcap * 1.44269502162933349609375;
-    return cap - ((2.0 * cap) / (exp2(fast::min(score_1 * (2.8853900432586669921875 / cap), 60.0)) + 1.0));
+    float param = cap - ((2.0 * cap) / (exp2(fast::min(score_1 * (2.8853900432586669921875 / cap), 60.0)) + 1.0));
+    float param_1 = score_1;
+    return or_nan(param, param_1);
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2802)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2151], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2854)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1573,20 +1599,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2802.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2854.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3556;
+    uint4 _3618;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3556 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3618 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3556 = uint4(64512u);
+        _3618 = uint4(64512u);
     }
-    entries = _3556;
+    entries = _3618;
     entries = select(entries, uint4(64512u), entries == uint4(arguments.stale_entry));
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
@@ -1605,7 +1631,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_634, const device ValueWords& v_646, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2802, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_662, const device ValueWords& v_674, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2151], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2854, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3782>& sums, threadgroup float4 (&weights)[_3863])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1615,52 +1641,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2802);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2854);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3694 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3694;
+    float4 _3756 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3756;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3727 = (4 * quad_3) + value;
-        sums[_3727] *= shrink;
+        int _3789 = (4 * quad_3) + value;
+        sums[_3789] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3770;
+    float _3832;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3769)
+            if (_3831)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3770 = value_scale(param_8, param_9, v_634, v_646, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3832 = value_scale(param_8, param_9, v_662, v_674, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3770 = largest_scales[own_1];
+                _3832 = largest_scales[own_1];
             }
-            float scale = _3770;
-            bool _3797;
-            if (!_3789)
+            float scale = _3832;
+            bool _3859;
+            if (!_3851)
             {
-                _3797 = int(gl_LocalInvocationID.x) < CELLS;
+                _3859 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3797 = _3789;
+                _3859 = _3851;
             }
-            if (_3797)
+            if (_3859)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = weight * scale;
@@ -1672,64 +1698,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _478 = slab >= part.first_slab;
-    bool _485;
-    if (_478)
+    bool _487 = slab >= part.first_slab;
+    bool _494;
+    if (_487)
     {
-        _485 = slab < part.end_slab;
+        _494 = slab < part.end_slab;
     }
     else
     {
-        _485 = _478;
+        _494 = _487;
     }
-    return _485;
+    return _494;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _490 = part.bits > 0;
-    bool _511;
-    if (_490)
+    bool _499 = part.bits > 0;
+    bool _520;
+    if (_499)
     {
-        bool _501 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _510;
-        if (!_501)
+        bool _510 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _519;
+        if (!_510)
         {
             Part param = part;
             int param_1 = slab;
-            _510 = holds(param, param_1);
+            _519 = holds(param, param_1);
         }
         else
         {
-            _510 = _501;
+            _519 = _510;
         }
-        _511 = _510;
+        _520 = _519;
     }
     else
     {
-        _511 = _490;
+        _520 = _499;
     }
-    return _511;
+    return _520;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_604, const device ValueQuads& v_616)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_632, const device ValueQuads& v_644)
 {
-    uint4 _598;
+    uint4 _626;
     if (side == 0)
     {
-        _598 = v_604.key_quads[(4 * line) + quad_3];
+        _626 = v_632.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _598 = v_616.value_quads[(4 * line) + quad_3];
+        _626 = v_644.value_quads[(4 * line) + quad_3];
     }
-    return _598;
+    return _626;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_604, const device ValueQuads& v_616)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_632, const device ValueQuads& v_644)
 {
     Part param = part;
     int param_1 = slab;
@@ -1739,7 +1765,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_604, v_616);
+    uint4 low = four_words(param_3, param_4, param_5, v_632, v_644);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1749,23 +1775,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_604, v_616);
-    uint4 _810;
+    uint4 top = four_words(param_7, param_8, param_9, v_632, v_644);
+    uint4 _838;
     if (vector > width)
     {
-        _810 = top >> uint4(int4(vector - width));
+        _838 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _810 = top << uint4(int4(width - vector));
+        _838 = top << uint4(int4(width - vector));
     }
-    top = _810;
+    top = _838;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_604, const device ValueQuads& v_616, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_632, const device ValueQuads& v_644, const device KeyWords& v_662, const device ValueWords& v_674, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387], thread spvUnsafeArray<float4, _3782>& sums, threadgroup float4 (&weights)[_3863])
 {
     int param = 1;
     int param_1 = number;
@@ -1779,7 +1805,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<float4, _3859> short_sums;
+    spvUnsafeArray<float4, _3921> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1799,7 +1825,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_604, v_616);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_632, v_644);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1809,7 +1835,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_634, v_646, v_969);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_662, v_674, v_996);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1829,14 +1855,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _4018 = (4 * quad_5) + value_2;
-            sums[_4018] += short_sums[(4 * quad_5) + value_2];
+            int _4080 = (4 * quad_5) + value_2;
+            sums[_4080] += short_sums[(4 * quad_5) + value_2];
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_634, const device ValueWords& v_646, thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_662, const device ValueWords& v_674, thread spvUnsafeArray<float4, _3782>& sums, threadgroup float4 (&weights)[_3863])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1847,28 +1873,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_634, v_646))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_634, v_646))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_662, v_674))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_662, v_674))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _4090 = (4 * quad_3) + value;
-                sums[_4090] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
+                int _4152 = (4 * quad_3) + value;
+                sums[_4152] += (weights[(((quad_3 * CELLS) + first_weight) + first) + i] * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_604, const device ValueQuads& v_616, const device KeyWords& v_634, const device ValueWords& v_646, const device Tables& v_969, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1360], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3720>& sums, threadgroup float4 (&weights)[_3801])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_632, const device ValueQuads& v_644, const device KeyWords& v_662, const device ValueWords& v_674, const device Tables& v_996, thread uint3& gl_LocalInvocationID, threadgroup float2 (&lookup_entries)[_1387], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3782>& sums, threadgroup float4 (&weights)[_3863])
 {
-    int lane_set = int(uint(int(gl_LocalInvocationID.x)) / _4120);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4128);
+    int lane_set = int(uint(int(gl_LocalInvocationID.x)) / _4182);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4190);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4144 = (lane_set < LANE_SETS) ? lane_set : items;
-    for (int item = _4144; item < items; item += LANE_SETS)
+    int _4206 = (lane_set < LANE_SETS) ? lane_set : items;
+    for (int item = _4206; item < items; item += LANE_SETS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1888,25 +1914,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_632, v_644, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_632, v_644, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_632, v_644, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_632, v_644, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1914,7 +1940,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_634, v_646, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_662, v_674, sums, weights);
         }
     }
 }
@@ -1955,7 +1981,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1479], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2120], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3720>& sums, device Scratch& v_4353)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1506], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2151], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3782>& sums, device Scratch& v_4415)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1965,21 +1991,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4277 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4277;
+        float4 _4339 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4339;
     }
-    float4 _4283;
+    float4 _4345;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4283 = references[quad_3];
+        _4345 = references[quad_3];
     }
     else
     {
-        _4283 = total;
+        _4345 = total;
     }
-    float4 note = _4283;
-    int _4295 = int(gl_LocalInvocationID.x);
-    for (int at = _4295; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4345;
+    int _4357 = int(gl_LocalInvocationID.x);
+    for (int at = _4357; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1998,29 +2024,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4353.scratch[partial + at] = sum[i];
+                v_4415.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4353.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4415.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_969 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Conditioning& v_1975 [[buffer(3)]], const device Queries& v_2539 [[buffer(4)]], const device Mask& v_2802 [[buffer(5)]], device Scratch& v_4353 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_996 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Conditioning& v_2006 [[buffer(3)]], const device Queries& v_2570 [[buffer(4)]], const device Mask& v_2854 [[buffer(5)]], device Scratch& v_4415 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_604 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_616 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_634 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_646 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup float2 lookup_entries[_1360];
-    threadgroup float reduce_terms[_1479];
+    const device auto& v_632 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_644 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_662 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_674 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup float2 lookup_entries[_1387];
+    threadgroup float reduce_terms[_1506];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_2120];
-    threadgroup float4 unit_queries[_2729];
+    threadgroup float4 row[_2151];
+    threadgroup float4 unit_queries[_2781];
     threadgroup int seen_in[TILES];
-    threadgroup float4 weights[_3801];
+    threadgroup float4 weights[_3863];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -2033,11 +2059,11 @@ kernel void main0(const device Tables& v_969 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _3063> products;
+    spvUnsafeArray<float4, _3115> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3720> sums;
+    spvUnsafeArray<float4, _3782> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2048,7 +2074,7 @@ kernel void main0(const device Tables& v_969 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_conditioning(param_1, param_2, v_969, gl_LocalInvocationID, channels, v_1975, means, gains, spans, quad_spans);
+        load_conditioning(param_1, param_2, v_996, gl_LocalInvocationID, channels, v_2006, means, gains, spans, quad_spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -2063,58 +2089,58 @@ kernel void main0(const device Tables& v_969 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4445 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2802, seen_in);
+    uint _4507 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2854, seen_in);
     first_tile = param_3;
-    uint seen = _4445;
+    uint seen = _4507;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_969, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_996, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_969, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2539, offsets, slopes, factors, unit_queries);
-        if (_4456)
+        prepare_queries(param_5, v_996, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2570, offsets, slopes, factors, unit_queries);
+        if (_4518)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_969, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2539, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_996, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2570, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_634, v_646, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_662, v_674, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_634, v_646, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2802, largest_scales, references, totals, sums, weights);
-        if (_4485)
+        weigh(param_11, param_12, param_13, v_662, v_674, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2854, largest_scales, references, totals, sums, weights);
+        if (_4547)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_634, v_646, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2802, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_662, v_674, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2854, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_604, v_616, v_634, v_646, v_969, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_632, v_644, v_662, v_674, v_996, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4506 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2802, seen_in);
+        uint _4568 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2854, seen_in);
         first_tile = param_19;
-        seen = _4506;
+        seen = _4568;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4353);
-    if (_4512)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4415);
+    if (_4574)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4353);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4415);
     }
 }

@@ -135,14 +135,14 @@ constant int KEY_LOOKUP_2 = CONSTANT_30;
 constant int VALUE_LOOKUP_2 = CONSTANT_34;
 constant int KEY_LOOKUP_3 = CONSTANT_31;
 constant int VALUE_LOOKUP_3 = CONSTANT_35;
-constant uint _1204 = CONSTANT_0;
-constant uint _1207 = uint(CONSTANT_0);
-constant int THREADS = int(_1207 + 0u);
-constant int _1209 = (THREADS - 1);
+constant uint _1231 = CONSTANT_0;
+constant uint _1234 = uint(CONSTANT_0);
+constant int THREADS = int(_1234 + 0u);
+constant int _1236 = (THREADS - 1);
 constant int LOOKUP_ENTRIES = CONSTANT_27;
-constant int _1364 = (LOOKUP_ENTRIES * 1);
-constant int _1484 = (4 * THREADS);
-constant int _1521 = (4 * THREADS);
+constant int _1391 = (LOOKUP_ENTRIES * 1);
+constant int _1511 = (4 * THREADS);
+constant int _1548 = (4 * THREADS);
 
 struct Arguments
 {
@@ -180,36 +180,36 @@ struct Arguments
 
 constant int PARTIAL = (VALUE_SIZE + 4);
 constant int QUADS = CONSTANT_36;
-constant uint _1815 = (uint(QUADS) + 0u);
+constant uint _1846 = (uint(QUADS) + 0u);
 constant int GROUP = CONSTANT_38;
-constant int _1839 = (GROUP % 4);
-constant bool _1840 = (_1839 == 0);
-constant uint _1847 = (uint(GROUP) + 0u);
-constant uint _1863 = (uint(GROUP) + 0u);
+constant int _1870 = (GROUP % 4);
+constant bool _1871 = (_1870 == 0);
+constant uint _1878 = (uint(GROUP) + 0u);
+constant uint _1894 = (uint(GROUP) + 0u);
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _1944 = (KEY_SIZE + VALUE_SIZE);
-constant bool _1962 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _1962 ? KEY_WIDTH : VALUE_WIDTH;
-constant int _1964 = (WIDEST + THREADS);
-constant int _1965 = (_1964 - 1);
-constant int SHARES = (_1965 / THREADS);
+constant int _1975 = (KEY_SIZE + VALUE_SIZE);
+constant bool _1993 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _1993 ? KEY_WIDTH : VALUE_WIDTH;
+constant int _1995 = (WIDEST + THREADS);
+constant int _1996 = (_1995 - 1);
+constant int SHARES = (_1996 / THREADS);
 
 struct Conditioning
 {
     float conditioning[1];
 };
 
-constant int _2064 = (WIDEST / 4);
-constant int _2065 = (_2064 + THREADS);
-constant int _2066 = (_2065 - 1);
-constant int QUAD_SHARES = (_2066 / THREADS);
-constant int _2120 = (4 * THREADS);
-constant int _2121 = (_2120 * QUADS);
-constant bool _2122 = (KEY_WIDTH > _2121);
-constant int _2123 = (4 * THREADS);
-constant int _2124 = (_2123 * QUADS);
-constant int _2125 = _2122 ? KEY_WIDTH : _2124;
+constant int _2095 = (WIDEST / 4);
+constant int _2096 = (_2095 + THREADS);
+constant int _2097 = (_2096 - 1);
+constant int QUAD_SHARES = (_2097 / THREADS);
+constant int _2151 = (4 * THREADS);
+constant int _2152 = (_2151 * QUADS);
+constant bool _2153 = (KEY_WIDTH > _2152);
+constant int _2154 = (4 * THREADS);
+constant int _2155 = (_2154 * QUADS);
+constant int _2156 = _2153 ? KEY_WIDTH : _2155;
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 
@@ -218,40 +218,40 @@ struct Queries
     float queries[1];
 };
 
-constant int _2734 = (QUADS * KEY_WIDTH);
+constant int _2786 = (QUADS * KEY_WIDTH);
 constant int TILES = CONSTANT_37;
-constant int _2785 = (QUADS - 1);
+constant int _2837 = (QUADS - 1);
 
 struct Mask
 {
     uint mask[1];
 };
 
-constant int _2904 = (16 * TILES);
-constant int SLICES = (THREADS / _2904);
-constant int _2906 = (SLICES - 1);
-constant int _2936 = (QUADS * 4);
-constant bool _3046 = (KEY_BLOCKS > 1);
-constant int _3074 = (QUADS * 4);
-constant int _3204 = (TILES - 1);
-constant bool _3207 = (SLICES > 1);
-constant int _3215 = (16 * TILES);
-constant uint _3216 = (uint(_3215) + 0u);
-constant bool _3267 = (KEY_BLOCKS == 1);
+constant int _2956 = (16 * TILES);
+constant int SLICES = (THREADS / _2956);
+constant int _2958 = (SLICES - 1);
+constant int _2988 = (QUADS * 4);
+constant bool _3098 = (KEY_BLOCKS > 1);
+constant int _3126 = (QUADS * 4);
+constant int _3256 = (TILES - 1);
+constant bool _3259 = (SLICES > 1);
+constant int _3267 = (16 * TILES);
+constant uint _3268 = (uint(_3267) + 0u);
+constant bool _3319 = (KEY_BLOCKS == 1);
 constant int CELLS = (TILES * 64);
-constant int _3401 = (CELLS - 1);
-constant int _3463 = (CELLS + THREADS);
-constant int _3464 = (_3463 - 1);
-constant int OWN_CELLS = (_3464 / THREADS);
-constant int _3733 = (QUADS * 4);
-constant bool _3782 = (VALUE_BLOCKS > 1);
-constant bool _3802 = (CELLS >= THREADS);
-constant int _3813 = (QUADS * VALUE_BLOCKS);
-constant int _3814 = (_3813 * CELLS);
-constant int _3873 = (QUADS * 4);
+constant int _3453 = (CELLS - 1);
+constant int _3515 = (CELLS + THREADS);
+constant int _3516 = (_3515 - 1);
+constant int OWN_CELLS = (_3516 / THREADS);
+constant int _3795 = (QUADS * 4);
+constant bool _3844 = (VALUE_BLOCKS > 1);
+constant bool _3864 = (CELLS >= THREADS);
+constant int _3875 = (QUADS * VALUE_BLOCKS);
+constant int _3876 = (_3875 * CELLS);
+constant int _3935 = (QUADS * 4);
 constant int COLUMNS = (VALUE_SIZE / 4);
-constant uint _4136 = (uint(COLUMNS) + 0u);
-constant uint _4144 = (uint(COLUMNS) + 0u);
+constant uint _4198 = (uint(COLUMNS) + 0u);
+constant uint _4206 = (uint(COLUMNS) + 0u);
 constant int LANE_SETS = (THREADS / COLUMNS);
 
 struct Scratch
@@ -259,11 +259,11 @@ struct Scratch
     float scratch[1];
 };
 
-constant bool _4472 = (QUADS > 1);
+constant bool _4534 = (QUADS > 1);
 constant int quad = (QUADS - 1);
-constant bool _4501 = (QUADS > 1);
+constant bool _4563 = (QUADS > 1);
 constant int quad_1 = (QUADS - 1);
-constant bool _4528 = (QUADS > 1);
+constant bool _4590 = (QUADS > 1);
 constant int quad_2 = (QUADS - 1);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
@@ -300,39 +300,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_971, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_1980, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_998, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_2011, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _1944) + ((side == 0) ? 0 : KEY_SIZE));
-    int _1955 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1955; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _1975) + ((side == 0) ? 0 : KEY_SIZE));
+    int _1986 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1986; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_1980.conditioning[first + at]);
-            means[own] = v_1980.conditioning[(first + size) + at];
-            gains[own] = v_1980.conditioning[(first + (2 * size)) + at];
+            channels[own] = int(v_2011.conditioning[first + at]);
+            means[own] = v_2011.conditioning[(first + size) + at];
+            gains[own] = v_2011.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _2021 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2021; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2052 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2052; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_971.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_998.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _2057 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad_3 = _2057; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
+    int _2088 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad_3 = _2088; own_2 < QUAD_SHARES; own_2++, quad_3 += THREADS)
     {
         int param_3 = side;
         if (quad_3 < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_971.tables[rotation_table(param_4) + (4 * quad_3)];
+            quad_spans[own_2] = v_998.tables[rotation_table(param_4) + (4 * quad_3)];
         }
     }
 }
@@ -340,15 +340,15 @@ void load_conditioning(thread const int& side, thread const int& head, const dev
 static inline __attribute__((always_inline))
 uint row_number(thread const int& quad_3, thread const int& i, thread uint3& gl_WorkGroupID)
 {
-    return (((gl_WorkGroupID.z * _1815) + uint(quad_3)) * 4u) + uint(i);
+    return (((gl_WorkGroupID.z * _1846) + uint(quad_3)) * 4u) + uint(i);
 }
 
 static inline __attribute__((always_inline))
 int token_of(thread const int& quad_3, thread const int& i, constant Arguments& arguments, thread uint3& gl_WorkGroupID)
 {
     int param = quad_3;
-    int param_1 = _1840 ? 0 : i;
-    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1847), (arguments.tokens - 1));
+    int param_1 = _1871 ? 0 : i;
+    return min(int(row_number(param, param_1, gl_WorkGroupID) / _1878), (arguments.tokens - 1));
 }
 
 static inline __attribute__((always_inline))
@@ -358,20 +358,20 @@ int mask_row(thread const int& stream, thread const int& token, constant Argumen
 }
 
 static inline __attribute__((always_inline))
-uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2809, threadgroup int (&seen_in)[TILES])
+uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2861, threadgroup int (&seen_in)[TILES])
 {
     int tile = int(gl_LocalInvocationID.x) / 16;
-    bool _2763 = tile < TILES;
-    bool _2771;
-    if (_2763)
+    bool _2815 = tile < TILES;
+    bool _2823;
+    if (_2815)
     {
-        _2771 = (first_tile + tile) < end_tile;
+        _2823 = (first_tile + tile) < end_tile;
     }
     else
     {
-        _2771 = _2763;
+        _2823 = _2815;
     }
-    if (_2771)
+    if (_2823)
     {
         uint differences = 0u;
         int param = 0;
@@ -379,15 +379,15 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         int token = token_of(param, param_1, arguments, gl_WorkGroupID);
         for (;;)
         {
-            int param_2 = _2785;
+            int param_2 = _2837;
             int param_3 = 3;
-            int _2788 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
-            if (token <= _2788)
+            int _2840 = token_of(param_2, param_3, arguments, gl_WorkGroupID);
+            if (token <= _2840)
             {
                 int param_4 = stream;
                 int param_5 = token;
                 int at = ((mask_row(param_4, param_5, arguments) + (first_tile * 64)) / 2) + (2 * int(gl_LocalInvocationID.x));
-                differences |= ((v_2809.mask[at] ^ 4227922944u) | (v_2809.mask[at + 1] ^ 4227922944u));
+                differences |= ((v_2861.mask[at] ^ 4227922944u) | (v_2861.mask[at + 1] ^ 4227922944u));
                 token++;
                 continue;
             }
@@ -398,7 +398,7 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
         }
         if (differences != 0u)
         {
-            int _2837 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
+            int _2889 = atomic_fetch_max_explicit((threadgroup atomic_int*)&seen_in[tile], first_tile + 1, memory_order_relaxed);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -411,14 +411,14 @@ uint seen_tiles(thread const int& first_tile, thread const int& end_tile, thread
 }
 
 static inline __attribute__((always_inline))
-uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2809, threadgroup int (&seen_in)[TILES])
+uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, const device Mask& v_2861, threadgroup int (&seen_in)[TILES])
 {
     for (; first_tile < end_tile; first_tile += TILES)
     {
         int param = first_tile;
         int param_1 = end_tile;
-        uint _2876 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2809, seen_in);
-        uint seen = _2876;
+        uint _2928 = seen_tiles(param, param_1, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2861, seen_in);
+        uint seen = _2928;
         if (seen != 0u)
         {
             return seen;
@@ -430,68 +430,68 @@ uint next_seen(thread int& first_tile, thread const int& end_tile, thread uint3&
 static inline __attribute__((always_inline))
 Lookup lookup_of(thread const int& side, thread const int& part)
 {
-    int _1115;
+    int _1142;
     if (part == 0)
     {
-        _1115 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
+        _1142 = (side == 0) ? KEY_LOOKUP_0 : VALUE_LOOKUP_0;
     }
     else
     {
-        int _1126;
+        int _1153;
         if (part == 1)
         {
-            _1126 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
+            _1153 = (side == 0) ? KEY_LOOKUP_1 : VALUE_LOOKUP_1;
         }
         else
         {
-            int _1137;
+            int _1164;
             if (part == 2)
             {
-                _1137 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
+                _1164 = (side == 0) ? KEY_LOOKUP_2 : VALUE_LOOKUP_2;
             }
             else
             {
-                _1137 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
+                _1164 = (side == 0) ? KEY_LOOKUP_3 : VALUE_LOOKUP_3;
             }
-            _1126 = _1137;
+            _1153 = _1164;
         }
-        _1115 = _1126;
+        _1142 = _1153;
     }
-    int word = _1115;
+    int word = _1142;
     return Lookup{ (word >> 0) & 65535, ((word >> 16) & 1) != 0, ((word >> 17) & 1) != 0, (word >> 18) & 15 };
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _403;
+    int _412;
     if (part == 0)
     {
-        _403 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _412 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _413;
+        int _422;
         if (part == 1)
         {
-            _413 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _422 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _425;
+            int _434;
             if (part == 2)
             {
-                _425 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _434 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _425 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _434 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _413 = _425;
+            _422 = _434;
         }
-        _403 = _413;
+        _412 = _422;
     }
-    int word = _403;
+    int word = _412;
     return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
@@ -500,19 +500,19 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 {
     int param = side;
     int param_1 = part;
-    bool _1178 = lookup_of(param, param_1).fills;
-    bool _1189;
-    if (_1178)
+    bool _1205 = lookup_of(param, param_1).fills;
+    bool _1216;
+    if (_1205)
     {
         int param_2 = side;
         int param_3 = part;
-        _1189 = entry >= lookup_of(param_2, param_3).first;
+        _1216 = entry >= lookup_of(param_2, param_3).first;
     }
     else
     {
-        _1189 = _1178;
+        _1216 = _1205;
     }
-    if (_1189)
+    if (_1216)
     {
         int param_4 = side;
         int param_5 = part;
@@ -524,10 +524,10 @@ void consider(thread const int& side, thread const int& part, thread const int& 
 }
 
 static inline __attribute__((always_inline))
-void fill_lookups(const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364])
+void fill_lookups(const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391])
 {
-    int _1216 = _1209 - int(gl_LocalInvocationID.x);
-    for (int entry = _1216; entry < LOOKUP_ENTRIES; entry += THREADS)
+    int _1243 = _1236 - int(gl_LocalInvocationID.x);
+    for (int entry = _1243; entry < LOOKUP_ENTRIES; entry += THREADS)
     {
         Lookup lookup = Lookup{ 0, false, false, 0 };
         int code = 0;
@@ -597,7 +597,7 @@ void fill_lookups(const device Tables& v_971, thread uint3& gl_LocalInvocationID
         code = param_39;
         int index = entry - lookup.first;
         int2 numbers = int2(index, index >> lookup.bits) & int2((1 << lookup.bits) - 1);
-        half2 levels = half2(as_type<float2>(uint2(v_971.tables[code + numbers.x], v_971.tables[code + numbers.y])));
+        half2 levels = half2(as_type<float2>(uint2(v_998.tables[code + numbers.x], v_998.tables[code + numbers.y])));
         for (int copy = 0; copy < 1; copy++)
         {
             lookup_entries[(entry * 1) + (copy ^ (int(gl_LocalInvocationID.x) & 0))] = levels;
@@ -610,7 +610,7 @@ int head_of(thread const int& quad_3, thread const int& i, thread uint3& gl_Work
 {
     int param = quad_3;
     int param_1 = i;
-    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1863);
+    return (kv_head * GROUP) + int(row_number(param, param_1, gl_WorkGroupID) % _1894);
 }
 
 static inline __attribute__((always_inline))
@@ -638,20 +638,33 @@ int4 query_starts(thread const int& quad_3, constant Arguments& arguments, threa
 }
 
 static inline __attribute__((always_inline))
+bool is_finite(thread const float& x)
+{
+    return (as_type<uint>(x) & 2139095040u) != 2139095040u;
+}
+
+static inline __attribute__((always_inline))
+float or_nan(thread const float& result, thread const float& source)
+{
+    float param = source;
+    return as_type<float>(as_type<uint>(result) | (is_finite(param) ? 0u : 2143289344u));
+}
+
+static inline __attribute__((always_inline))
 bool is_banded(thread const int& side)
 {
     return ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) == 0;
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2125])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[_2156])
 {
     int param = side;
     int width = width_of(param);
-    int _2329 = int(gl_LocalInvocationID.x);
+    int _2360 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _2363;
-    for (int own = 0, at = _2329; own < SHARES; own++, at += THREADS)
+    int _2394;
+    for (int own = 0, at = _2360; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -661,24 +674,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _2363 = ((3 - _step) * width) + other;
+                    _2394 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _2363 = ((3 + _step) * width) + at;
+                    _2394 = ((3 + _step) * width) + at;
                 }
-                int entry = _2363;
+                int entry = _2394;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_971.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_998.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2415 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2415; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2446 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2446; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -689,10 +702,10 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
 }
 
 static inline __attribute__((always_inline))
-void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2125])
+void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[_2156])
 {
-    int _2098 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2098; own < SHARES; own++, at += THREADS)
+    int _2129 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2129; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -705,7 +718,7 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2125])
+void two_stages(thread const int& stage, thread const int& stages, thread const int& first, thread const int& quad_3, threadgroup float4 (&row)[_2156])
 {
     int _distance = 1 << min(stage, (stages - 2));
     int at = (first + (quad_3 & (_distance - 1))) + (4 * (quad_3 & (-_distance)));
@@ -729,12 +742,12 @@ void two_stages(thread const int& stage, thread const int& stages, thread const 
 }
 
 static inline __attribute__((always_inline))
-void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125])
+void butterflies(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2156])
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _2264 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad_3 = _2264; own < QUAD_SHARES; own++, quad_3 += THREADS)
+        int _2295 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad_3 = _2295; own < QUAD_SHARES; own++, quad_3 += THREADS)
         {
             int param = side;
             if (quad_3 < (width_of(param) / 4))
@@ -757,14 +770,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, const device Tables& v_971, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, SHARES>& held)
+void rotate(thread const int& side, const device Tables& v_998, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2156], thread spvUnsafeArray<float4, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2449 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2449; own < SHARES; own++, at += THREADS)
+    int _2480 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2480; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -783,7 +796,7 @@ void rotate(thread const int& side, const device Tables& v_971, thread uint3& gl
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, v_971, gl_LocalInvocationID, row);
+        multiply_banded(param_5, param_6, v_998, gl_LocalInvocationID, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -797,7 +810,7 @@ void rotate(thread const int& side, const device Tables& v_971, thread uint3& gl
 }
 
 static inline __attribute__((always_inline))
-float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32])
+float4 across_threads(thread float4& term, thread const bool& largest, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -807,77 +820,83 @@ float4 across_threads(thread float4& term, thread const bool& largest, thread ui
     if (int(gl_LocalInvocationID.x) < 32)
     {
         float result = reduce_terms[int(gl_LocalInvocationID.x)];
-        float _1524;
-        for (int other = 32; other < _1521; other += 32)
+        float _1551;
+        for (int other = 32; other < _1548; other += 32)
         {
             if (largest)
             {
-                _1524 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
+                _1551 = fast::max(result, reduce_terms[other + int(gl_LocalInvocationID.x)]);
             }
             else
             {
-                _1524 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
+                _1551 = result + reduce_terms[other + int(gl_LocalInvocationID.x)];
             }
-            result = _1524;
+            result = _1551;
         }
         reduce_results[int(gl_LocalInvocationID.x)] = result;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    float _1570;
-    float _1578;
+    float _1597;
+    float _1605;
     for (int i_1 = 0; i_1 < 32; i_1++)
     {
         if (i_1 < 4)
         {
-            _1570 = reduce_results[i_1];
+            _1597 = reduce_results[i_1];
         }
         else
         {
             if (largest)
             {
-                _1578 = fast::max(term[i_1 % 4], reduce_results[i_1]);
+                _1605 = fast::max(term[i_1 % 4], reduce_results[i_1]);
             }
             else
             {
-                _1578 = term[i_1 % 4] + reduce_results[i_1];
+                _1605 = term[i_1 % 4] + reduce_results[i_1];
             }
-            _1570 = _1578;
+            _1597 = _1605;
         }
-        term[i_1 % 4] = _1570;
+        term[i_1 % 4] = _1597;
     }
     return term;
 }
 
 static inline __attribute__((always_inline))
-float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32])
+float4 sum_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = false;
-    float4 _1609 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1609;
+    float4 _1636 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1636;
 }
 
 static inline __attribute__((always_inline))
-float4 rotate_queries(thread const int4& firsts, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2544)
+float4 rotate_queries(thread const int4& firsts, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2156], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2575)
 {
-    int _2528 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2528; own < SHARES; own++, at += THREADS)
+    int _2559 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2559; own < SHARES; own++, at += THREADS)
     {
         if (at < KEY_SIZE)
         {
-            float4 query = float4(v_2544.queries[firsts.x + at], v_2544.queries[firsts.y + at], v_2544.queries[firsts.z + at], v_2544.queries[firsts.w + at]);
+            float4 query = float4(v_2575.queries[firsts.x + at], v_2575.queries[firsts.y + at], v_2575.queries[firsts.z + at], v_2575.queries[firsts.w + at]);
+            for (int i = 0; i < 4; i++)
+            {
+                float param = query[i];
+                float param_1 = query[i];
+                query[i] = or_nan(param, param_1);
+            }
             row[at] = query * (arguments.scale * 1.44269502162933349609375);
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int param = 0;
-    if (!is_coded(param))
+    int param_2 = 0;
+    if (!is_coded(param_2))
     {
         return float4(0.0);
     }
     float4 offset = float4(0.0);
-    int _2594 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2594; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2646 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2646; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_SIZE)
         {
@@ -885,11 +904,11 @@ float4 rotate_queries(thread const int4& firsts, const device Tables& v_971, thr
             offset += (row[channels[own_1]] * means[own_1]);
         }
     }
-    int param_1 = 0;
-    rotate(param_1, v_971, gl_LocalInvocationID, spans, quad_spans, row, held);
-    float4 param_2 = offset;
-    float4 _2637 = sum_of_threads(param_2, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _2637;
+    int param_3 = 0;
+    rotate(param_3, v_998, gl_LocalInvocationID, spans, quad_spans, row, held);
+    float4 param_4 = offset;
+    float4 _2689 = sum_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _2689;
 }
 
 static inline __attribute__((always_inline))
@@ -900,35 +919,35 @@ float slope_of(thread const int& head, constant Arguments& arguments)
         return 1.44269502162933349609375;
     }
     int whole = 1 << spvFindSMSB(arguments.heads);
-    float _1770;
+    float _1801;
     if (head < whole)
     {
-        _1770 = float(head) + 1.0;
+        _1801 = float(head) + 1.0;
     }
     else
     {
-        _1770 = float(head - whole) + 0.5;
+        _1801 = float(head - whole) + 0.5;
     }
-    float steps = _1770;
+    float steps = _1801;
     return 1.44269502162933349609375 * exp2(((-arguments.max_bias) * steps) / float(whole));
 }
 
 static inline __attribute__((always_inline))
-float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32])
+float4 max_of_threads(thread const float4& term, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32])
 {
     float4 param = term;
     bool param_1 = true;
-    float4 _1616 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
-    return _1616;
+    float4 _1643 = across_threads(param, param_1, gl_LocalInvocationID, reduce_terms, reduce_results);
+    return _1643;
 }
 
 static inline __attribute__((always_inline))
-void prepare_queries(thread const int& quad_3, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2544, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2734])
+void prepare_queries(thread const int& quad_3, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, thread spvUnsafeArray<int, SHARES>& channels, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[_2156], thread spvUnsafeArray<float4, SHARES>& held, const device Queries& v_2575, thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, threadgroup half4 (&unit_queries)[_2786])
 {
     int param = quad_3;
     int4 param_1 = query_starts(param, arguments, stream, gl_WorkGroupID, kv_head);
-    float4 _2648 = rotate_queries(param_1, v_971, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2544);
-    offsets[quad_3] = _2648;
+    float4 _2700 = rotate_queries(param_1, v_998, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, channels, means, gains, spans, quad_spans, row, held, v_2575);
+    offsets[quad_3] = _2700;
     for (int i = 0; i < 4; i++)
     {
         int param_2 = quad_3;
@@ -938,22 +957,22 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_971, threa
     }
     factors[quad_3] = float4(1.0);
     int param_5 = 0;
-    bool _2676 = is_coded(param_5);
-    bool _2681;
-    if (_2676)
+    bool _2728 = is_coded(param_5);
+    bool _2733;
+    if (_2728)
     {
         int param_6 = 1;
-        _2681 = is_coded(param_6);
+        _2733 = is_coded(param_6);
     }
     else
     {
-        _2681 = _2676;
+        _2733 = _2728;
     }
-    if (_2681)
+    if (_2733)
     {
         float4 largest = float4(9.9999996826552253889678874634872e-21);
-        int _2691 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _2691; own < SHARES; own++, at += THREADS)
+        int _2743 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _2743; own < SHARES; own++, at += THREADS)
         {
             if (at < KEY_WIDTH)
             {
@@ -961,11 +980,11 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_971, threa
             }
         }
         float4 param_7 = largest;
-        float4 _2716 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
-        factors[quad_3] = _2716;
+        float4 _2768 = max_of_threads(param_7, gl_LocalInvocationID, reduce_terms, reduce_results);
+        factors[quad_3] = _2768;
     }
-    int _2722 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _2722; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _2774 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _2774; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < KEY_WIDTH)
         {
@@ -978,7 +997,7 @@ void prepare_queries(thread const int& quad_3, const device Tables& v_971, threa
 static inline __attribute__((always_inline))
 int own_cell(thread const int& own, thread uint3& gl_LocalInvocationID)
 {
-    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3401;
+    return ((own * THREADS) + int(gl_LocalInvocationID.x)) & _3453;
 }
 
 static inline __attribute__((always_inline))
@@ -992,69 +1011,69 @@ static inline __attribute__((always_inline))
 int tile_line(thread const int& side, thread const int& stream, thread const int& kv_head, thread const int& tile, constant Arguments& arguments)
 {
     int head = (stream * arguments.kv_heads) + kv_head;
-    int _1657;
+    int _1688;
     if (side == 0)
     {
-        _1657 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
+        _1688 = arguments.key_first + (((head * arguments.key_tiles) + tile) * arguments.key_tile_lines);
     }
     else
     {
-        _1657 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
+        _1688 = arguments.value_first + (((head * arguments.value_tiles) + tile) * arguments.value_tile_lines);
     }
-    return _1657;
+    return _1688;
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_636, const device ValueWords& v_648)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_664, const device ValueWords& v_676)
 {
-    uint _630;
+    uint _658;
     if (side == 0)
     {
-        _630 = v_636.key_words[(16 * line) + word];
+        _658 = v_664.key_words[(16 * line) + word];
     }
     else
     {
-        _630 = v_648.value_words[(16 * line) + word];
+        _658 = v_676.value_words[(16 * line) + word];
     }
-    return _630;
+    return _658;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_636, const device ValueWords& v_648)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_664, const device ValueWords& v_676)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_636, v_648);
-    uint _1085;
+    uint pair = one_word(param, param_1, param_2, v_664, v_676);
+    uint _1112;
     if ((cell & 1) == 0)
     {
-        _1085 = pair << uint(16);
+        _1112 = pair << uint(16);
     }
     else
     {
-        _1085 = pair & 4294901760u;
+        _1112 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_1085);
+    float scale = as_type<float>(_1112);
     int param_3 = side;
     int param_4 = 0;
-    float _1102;
+    float _1129;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _1102 = scale * 32.0;
+        _1129 = scale * 32.0;
     }
     else
     {
-        _1102 = scale;
+        _1129 = scale;
     }
-    return _1102;
+    return _1129;
 }
 
 static inline __attribute__((always_inline))
-float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_636, const device ValueWords& v_648, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
+float value_scale(thread const int& tile, thread const int& block, const device KeyWords& v_664, const device ValueWords& v_676, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head)
 {
     int param = 1;
-    float _3431;
+    float _3483;
     if (is_coded(param))
     {
         int param_1 = 1;
@@ -1065,29 +1084,34 @@ float value_scale(thread const int& tile, thread const int& block, const device 
         int param_6 = tile_line(param_1, param_2, param_3, param_4, arguments);
         int param_7 = block;
         int param_8 = int(gl_LocalInvocationID.x) & 63;
-        _3431 = scale_at(param_5, param_6, param_7, param_8, v_636, v_648);
+        _3483 = scale_at(param_5, param_6, param_7, param_8, v_664, v_676);
     }
     else
     {
-        _3431 = 1.0;
+        _3483 = 1.0;
     }
-    return _3431;
+    return _3483;
 }
 
 static inline __attribute__((always_inline))
-void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_636, const device ValueWords& v_648, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
+void load_value_scales(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_664, const device ValueWords& v_676, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales)
 {
     for (int own = 0; own < OWN_CELLS; own++)
     {
-        largest_scales[own] = 0.0;
-        for (int block = 0; block < VALUE_BLOCKS; block++)
+        int param = own;
+        int param_1 = first_tile;
+        uint param_2 = seen;
+        int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
+        int param_4 = 0;
+        largest_scales[own] = value_scale(param_3, param_4, v_664, v_676, gl_LocalInvocationID, arguments, stream, kv_head);
+        for (int block = 1; block < VALUE_BLOCKS; block++)
         {
-            int param = own;
-            int param_1 = first_tile;
-            uint param_2 = seen;
-            int param_3 = tile_to_read(param, param_1, param_2, gl_LocalInvocationID);
-            int param_4 = block;
-            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_3, param_4, v_636, v_648, gl_LocalInvocationID, arguments, stream, kv_head));
+            int param_5 = own;
+            int param_6 = first_tile;
+            uint param_7 = seen;
+            int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
+            int param_9 = block;
+            largest_scales[own] = fast::max(largest_scales[own], value_scale(param_8, param_9, v_664, v_676, gl_LocalInvocationID, arguments, stream, kv_head));
         }
     }
 }
@@ -1101,26 +1125,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _545 = part.bits == 3;
-    bool _553;
-    if (!_545)
+    bool _554 = part.bits == 3;
+    bool _562;
+    if (!_554)
     {
-        _553 = part.bits == 5;
+        _562 = part.bits == 5;
     }
     else
     {
-        _553 = _545;
+        _562 = _554;
     }
-    int _554;
-    if (_553)
+    int _563;
+    if (_562)
     {
-        _554 = part.bits - 1;
+        _563 = part.bits - 1;
     }
     else
     {
-        _554 = part.bits;
+        _563 = part.bits;
     }
-    return _554;
+    return _563;
 }
 
 static inline __attribute__((always_inline))
@@ -1130,7 +1154,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_636, const device ValueWords& v_648)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_664, const device ValueWords& v_676)
 {
     Part param = part;
     int param_1 = slab;
@@ -1140,7 +1164,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_636, v_648);
+    uint low = one_word(param_3, param_4, param_5, v_664, v_676);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -1150,65 +1174,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_636, v_648);
-    uint _722;
+    uint top = one_word(param_7, param_8, param_9, v_664, v_676);
+    uint _750;
     if (vector > width)
     {
-        _722 = top >> uint(vector - width);
+        _750 = top >> uint(vector - width);
     }
     else
     {
-        _722 = top << uint(width - vector);
+        _750 = top << uint(width - vector);
     }
-    top = _722;
+    top = _750;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_636, const device ValueWords& v_648)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_664, const device ValueWords& v_676)
 {
-    int _843;
+    int _871;
     if (side == 0)
     {
-        _843 = vector - 4;
+        _871 = vector - 4;
     }
     else
     {
-        _843 = word - back;
+        _871 = word - back;
     }
-    int before = _843;
-    int _856;
+    int before = _871;
+    int _884;
     if (before < 0)
     {
-        _856 = slab - 1;
+        _884 = slab - 1;
     }
     else
     {
-        _856 = slab;
+        _884 = slab;
     }
-    int its_slab = _856;
-    int _867;
+    int its_slab = _884;
+    int _895;
     if (side == 0)
     {
-        _867 = before & 15;
+        _895 = before & 15;
     }
     else
     {
-        _867 = vector;
+        _895 = vector;
     }
-    int its_vector = _867;
+    int its_vector = _895;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _889;
+        int _916;
         if (side == 0)
         {
-            _889 = word;
+            _916 = word;
         }
         else
         {
-            _889 = before & 15;
+            _916 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -1216,19 +1240,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _889;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_636, v_648);
+        int param_6 = _916;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_664, v_676);
     }
-    uint _911;
+    uint _938;
     if (side == 0)
     {
-        _911 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _938 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _911 = earlier;
+        _938 = earlier;
     }
-    return _911;
+    return _938;
 }
 
 static inline __attribute__((always_inline))
@@ -1238,7 +1262,7 @@ uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_664, const device ValueWords& v_676, const device Tables& v_998)
 {
     if (!bool(part.trellis))
     {
@@ -1255,8 +1279,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_636, v_648);
-        uint nibbles = v_971.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_664, v_676);
+        uint nibbles = v_998.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -1268,7 +1292,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_664, const device ValueWords& v_676, const device Tables& v_998)
 {
     int param = side;
     Part param_1 = part;
@@ -1277,7 +1301,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_636, v_648);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_664, v_676);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -1285,7 +1309,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_636, v_648, v_971);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_664, v_676, v_998);
 }
 
 static inline __attribute__((always_inline))
@@ -1295,14 +1319,14 @@ float4 byte_levels(thread const uint& symbols)
 }
 
 static inline __attribute__((always_inline))
-half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364])
+half2 entry_of(thread const Lookup& lookup, thread const uint& word, thread const int& byte, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391])
 {
     int own_first = (lookup.first * 1) + (int(gl_LocalInvocationID.x) & 0);
     return lookup_entries[(int(extract_bits(word, uint(8 * byte), uint(8))) * 1) + own_first];
 }
 
 static inline __attribute__((always_inline))
-half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364])
+half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391])
 {
     if (lookup.bits == 8)
     {
@@ -1338,20 +1362,20 @@ half4 levels_of(thread const Lookup& lookup, thread const uint& numbers, thread 
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _522;
+    int _531;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _522 = 0;
+        _531 = 0;
     }
     else
     {
-        _522 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _531 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _522;
+    return _531;
 }
 
 static inline __attribute__((always_inline))
-void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], threadgroup half4 (&unit_queries)[_2734], thread spvUnsafeArray<float4, _3074>& products)
+void score_part(thread const int& number, thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_664, const device ValueWords& v_676, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391], threadgroup half4 (&unit_queries)[_2786], thread spvUnsafeArray<float4, _3126>& products)
 {
     int param = 0;
     int param_1 = number;
@@ -1359,9 +1383,9 @@ void score_part(thread const int& number, thread const int& tile, thread const i
     int param_2 = 0;
     int param_3 = number;
     Lookup lookup = lookup_of(param_2, param_3);
-    int first = part.first_slab + ((slice - part.first_slab) & _2906);
-    spvUnsafeArray<half4, _2936> short_sums;
-    float _3047;
+    int first = part.first_slab + ((slice - part.first_slab) & _2958);
+    spvUnsafeArray<half4, _2988> short_sums;
+    float _3099;
     for (int slab = first; slab < part.end_slab; slab += SLICES)
     {
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
@@ -1381,7 +1405,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
             int param_9 = vector % 8;
             int param_10 = word;
             Lookup param_11 = lookup;
-            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_636, v_648, v_971);
+            uint param_12 = number_word(param_4, param_5, param_6, param_7, param_8, param_9, param_10, v_664, v_676, v_998);
             half4 levels = levels_of(param_11, param_12, gl_LocalInvocationID, lookup_entries);
             for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
             {
@@ -1394,7 +1418,7 @@ void score_part(thread const int& number, thread const int& tile, thread const i
         }
         for (int cell_1 = 0; cell_1 < 4; cell_1++)
         {
-            if (_3046)
+            if (_3098)
             {
                 int param_13 = 0;
                 int param_14 = slab;
@@ -1402,24 +1426,24 @@ void score_part(thread const int& number, thread const int& tile, thread const i
                 int param_16 = tile;
                 int param_17 = block_of(param_13, param_14);
                 int param_18 = (16 * cell_1) + word;
-                _3047 = scale_at(param_15, param_16, param_17, param_18, v_636, v_648);
+                _3099 = scale_at(param_15, param_16, param_17, param_18, v_664, v_676);
             }
             else
             {
-                _3047 = 1.0;
+                _3099 = 1.0;
             }
-            float scale = _3047;
+            float scale = _3099;
             for (int quad_5 = 0; quad_5 < QUADS; quad_5++)
             {
-                int _3081 = (4 * quad_5) + cell_1;
-                products[_3081] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
+                int _3133 = (4 * quad_5) + cell_1;
+                products[_3133] += (float4(short_sums[(4 * quad_5) + cell_1]) * scale);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_636, const device ValueWords& v_648, threadgroup half4 (&unit_queries)[_2734], thread spvUnsafeArray<float4, _3074>& products)
+void score_halves(thread const int& tile, thread const int& word, thread const int& slice, const device KeyWords& v_664, const device ValueWords& v_676, threadgroup half4 (&unit_queries)[_2786], thread spvUnsafeArray<float4, _3126>& products)
 {
     for (int slab = slice; slab < KEY_SLABS; slab += SLICES)
     {
@@ -1433,13 +1457,13 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
             int param_3 = 0;
             int param_4 = line;
             int param_5 = (2 * word) + 1;
-            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_636, v_648))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_636, v_648))));
+            float4 keys = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_664, v_676))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_664, v_676))));
             for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
             {
                 for (int cell = 0; cell < 4; cell++)
                 {
-                    int _3170 = (4 * quad_3) + cell;
-                    products[_3170] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
+                    int _3222 = (4 * quad_3) + cell;
+                    products[_3222] += (float4(unit_queries[(quad_3 * KEY_WIDTH) + value]) * keys[cell]);
                 }
             }
         }
@@ -1447,20 +1471,20 @@ void score_halves(thread const int& tile, thread const int& word, thread const i
 }
 
 static inline __attribute__((always_inline))
-void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2125], threadgroup half4 (&unit_queries)[_2734], thread spvUnsafeArray<float4, _3074>& products)
+void score(thread const int& first_tile, thread const uint& seen, const device KeyWords& v_664, const device ValueWords& v_676, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391], constant Arguments& arguments, thread int& stream, thread int& kv_head, threadgroup float4 (&row)[_2156], threadgroup half4 (&unit_queries)[_2786], thread spvUnsafeArray<float4, _3126>& products)
 {
     int word = int(gl_LocalInvocationID.x) & 15;
-    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3204;
-    int _3208;
-    if (_3207)
+    int own_tile = (int(gl_LocalInvocationID.x) >> 4) & _3256;
+    int _3260;
+    if (_3259)
     {
-        _3208 = int(uint(int(gl_LocalInvocationID.x)) / _3216);
+        _3260 = int(uint(int(gl_LocalInvocationID.x)) / _3268);
     }
     else
     {
-        _3208 = 0;
+        _3260 = 0;
     }
-    int slice = _3208;
+    int slice = _3260;
     if (((seen >> uint(own_tile)) & 1u) != 0u)
     {
         int param = 0;
@@ -1477,7 +1501,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             }
         }
         int param_4 = 0;
-        if (is_coded(param_4) && _3267)
+        if (is_coded(param_4) && _3319)
         {
             for (int cell_1 = 0; cell_1 < 4; cell_1++)
             {
@@ -1485,7 +1509,7 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_6 = tile;
                 int param_7 = 0;
                 int param_8 = (16 * cell_1) + word;
-                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_636, v_648);
+                scales[cell_1] = scale_at(param_5, param_6, param_7, param_8, v_664, v_676);
             }
         }
         int param_9 = 0;
@@ -1495,31 +1519,31 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
             int param_11 = tile;
             int param_12 = word;
             int param_13 = slice;
-            score_part(param_10, param_11, param_12, param_13, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_10, param_11, param_12, param_13, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_14 = 1;
             int param_15 = tile;
             int param_16 = word;
             int param_17 = slice;
-            score_part(param_14, param_15, param_16, param_17, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_14, param_15, param_16, param_17, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_18 = 2;
             int param_19 = tile;
             int param_20 = word;
             int param_21 = slice;
-            score_part(param_18, param_19, param_20, param_21, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_18, param_19, param_20, param_21, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, unit_queries, products);
             int param_22 = 3;
             int param_23 = tile;
             int param_24 = word;
             int param_25 = slice;
-            score_part(param_22, param_23, param_24, param_25, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, unit_queries, products);
+            score_part(param_22, param_23, param_24, param_25, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, unit_queries, products);
         }
         else
         {
             int param_26 = tile;
             int param_27 = word;
             int param_28 = slice;
-            score_halves(param_26, param_27, param_28, v_636, v_648, unit_queries, products);
+            score_halves(param_26, param_27, param_28, v_664, v_676, unit_queries, products);
         }
-        int _3358;
+        int _3410;
         for (int quad_4 = 0; quad_4 < QUADS; quad_4++)
         {
             for (int cell_2 = 0; cell_2 < 4; cell_2++)
@@ -1527,13 +1551,13 @@ void score(thread const int& first_tile, thread const uint& seen, const device K
                 int param_29 = 0;
                 if (is_coded(param_29))
                 {
-                    _3358 = (16 * cell_2) + word;
+                    _3410 = (16 * cell_2) + word;
                 }
                 else
                 {
-                    _3358 = (4 * word) + cell_2;
+                    _3410 = (4 * word) + cell_2;
                 }
-                int at = (own_tile * 64) + _3358;
+                int at = (own_tile * 64) + _3410;
                 row[(((quad_4 * SLICES) + slice) * CELLS) + at] = products[(4 * quad_4) + cell_2] * scales[cell_2];
             }
         }
@@ -1551,11 +1575,13 @@ static inline __attribute__((always_inline))
 float capped(thread const float& score_1, constant Arguments& arguments)
 {
     float cap = arguments.softcap * 1.44269502162933349609375;
-    return cap - ((2.0 * cap) / (exp2(fast::min(score_1 * (2.8853900432586669921875 / cap), 60.0)) + 1.0));
+    float param = cap - ((2.0 * cap) / (exp2(fast::min(score_1 * (2.8853900432586669921875 / cap), 60.0)) + 1.0));
+    float param_1 = score_1;
+    return or_nan(param, param_1);
 }
 
 static inline __attribute__((always_inline))
-float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2809)
+float4 masked_scores(thread const int& quad_3, thread const int& own, thread const int& first_tile, thread const uint& seen, thread uint3& gl_LocalInvocationID, constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, threadgroup float4 (&row)[_2156], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2861)
 {
     float4 scores = float4(0.0);
     for (int slice = 0; slice < SLICES; slice++)
@@ -1573,20 +1599,20 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
         int param_5 = own;
         int param_6 = first_tile;
         uint param_7 = seen;
-        entries[i] = v_2809.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
+        entries[i] = v_2861.mask[((mask_row(param_3, param_4, arguments) + (tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID) * 64)) + (int(gl_LocalInvocationID.x) & 63)) >> 1];
     }
     int param_8 = own;
     uint param_9 = seen;
-    uint4 _3569;
+    uint4 _3631;
     if (is_weighed(param_8, param_9, gl_LocalInvocationID))
     {
-        _3569 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
+        _3631 = (entries >> uint4(int4(16 * (int(gl_LocalInvocationID.x) & 1)))) & uint4(65535u);
     }
     else
     {
-        _3569 = uint4(64512u);
+        _3631 = uint4(64512u);
     }
-    entries = _3569;
+    entries = _3631;
     entries = select(entries, uint4(64512u), entries == uint4(arguments.stale_entry));
     scores = (scores * factors[quad_3]) + offsets[quad_3];
     if (arguments.softcap != 0.0)
@@ -1605,7 +1631,7 @@ float4 masked_scores(thread const int& quad_3, thread const int& own, thread con
 }
 
 static inline __attribute__((always_inline))
-void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_636, const device ValueWords& v_648, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2809, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
+void weigh(thread const int& quad_3, thread const int& first_tile, thread const uint& seen, const device KeyWords& v_664, const device ValueWords& v_676, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2156], thread spvUnsafeArray<float4, QUADS>& offsets, thread spvUnsafeArray<float4, QUADS>& slopes, thread spvUnsafeArray<float4, QUADS>& factors, const device Mask& v_2861, thread spvUnsafeArray<float, OWN_CELLS>& largest_scales, thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3795>& sums, threadgroup half4 (&weights)[_3876])
 {
     float4 reference = references[quad_3];
     spvUnsafeArray<float4, OWN_CELLS> scores;
@@ -1615,52 +1641,52 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
         int param_1 = own;
         int param_2 = first_tile;
         uint param_3 = seen;
-        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2809);
+        scores[own] = masked_scores(param, param_1, param_2, param_3, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, row, offsets, slopes, factors, v_2861);
         reference = fast::max(reference, scores[own] + float4(log2(fast::max(largest_scales[own], 1.0000000036274937255387218471014e-15)) - 7.0));
     }
     float4 param_4 = reference;
-    float4 _3707 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
-    reference = _3707;
+    float4 _3769 = max_of_threads(param_4, gl_LocalInvocationID, reduce_terms, reduce_results);
+    reference = _3769;
     float4 shrink = exp2(references[quad_3] - reference);
     references[quad_3] = reference;
     totals[quad_3] *= shrink;
     for (int value = 0; value < 4; value++)
     {
-        int _3740 = (4 * quad_3) + value;
-        sums[_3740] *= shrink;
+        int _3802 = (4 * quad_3) + value;
+        sums[_3802] *= shrink;
     }
     reference = fast::max(reference, float4(-500000007523733109938344427520.0));
-    float _3783;
+    float _3845;
     for (int own_1 = 0; own_1 < OWN_CELLS; own_1++)
     {
         float4 weight = exp2(scores[own_1] - reference);
         totals[quad_3] += weight;
         for (int block = 0; block < VALUE_BLOCKS; block++)
         {
-            if (_3782)
+            if (_3844)
             {
                 int param_5 = own_1;
                 int param_6 = first_tile;
                 uint param_7 = seen;
                 int param_8 = tile_to_read(param_5, param_6, param_7, gl_LocalInvocationID);
                 int param_9 = block;
-                _3783 = value_scale(param_8, param_9, v_636, v_648, gl_LocalInvocationID, arguments, stream, kv_head);
+                _3845 = value_scale(param_8, param_9, v_664, v_676, gl_LocalInvocationID, arguments, stream, kv_head);
             }
             else
             {
-                _3783 = largest_scales[own_1];
+                _3845 = largest_scales[own_1];
             }
-            float scale = _3783;
-            bool _3810;
-            if (!_3802)
+            float scale = _3845;
+            bool _3872;
+            if (!_3864)
             {
-                _3810 = int(gl_LocalInvocationID.x) < CELLS;
+                _3872 = int(gl_LocalInvocationID.x) < CELLS;
             }
             else
             {
-                _3810 = _3802;
+                _3872 = _3864;
             }
-            if (_3810)
+            if (_3872)
             {
                 int param_10 = own_1;
                 weights[(((quad_3 * VALUE_BLOCKS) + block) * CELLS) + own_cell(param_10, gl_LocalInvocationID)] = half4(weight * scale);
@@ -1672,64 +1698,64 @@ void weigh(thread const int& quad_3, thread const int& first_tile, thread const 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _480 = slab >= part.first_slab;
-    bool _487;
-    if (_480)
+    bool _489 = slab >= part.first_slab;
+    bool _496;
+    if (_489)
     {
-        _487 = slab < part.end_slab;
+        _496 = slab < part.end_slab;
     }
     else
     {
-        _487 = _480;
+        _496 = _489;
     }
-    return _487;
+    return _496;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _492 = part.bits > 0;
-    bool _513;
-    if (_492)
+    bool _501 = part.bits > 0;
+    bool _522;
+    if (_501)
     {
-        bool _503 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _512;
-        if (!_503)
+        bool _512 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _521;
+        if (!_512)
         {
             Part param = part;
             int param_1 = slab;
-            _512 = holds(param, param_1);
+            _521 = holds(param, param_1);
         }
         else
         {
-            _512 = _503;
+            _521 = _512;
         }
-        _513 = _512;
+        _522 = _521;
     }
     else
     {
-        _513 = _492;
+        _522 = _501;
     }
-    return _513;
+    return _522;
 }
 
 static inline __attribute__((always_inline))
-uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_606, const device ValueQuads& v_618)
+uint4 four_words(thread const int& side, thread const int& line, thread const int& quad_3, const device KeyQuads& v_634, const device ValueQuads& v_646)
 {
-    uint4 _600;
+    uint4 _628;
     if (side == 0)
     {
-        _600 = v_606.key_quads[(4 * line) + quad_3];
+        _628 = v_634.key_quads[(4 * line) + quad_3];
     }
     else
     {
-        _600 = v_618.value_quads[(4 * line) + quad_3];
+        _628 = v_646.value_quads[(4 * line) + quad_3];
     }
-    return _600;
+    return _628;
 }
 
 static inline __attribute__((always_inline))
-uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_606, const device ValueQuads& v_618)
+uint4 symbol_words(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyQuads& v_634, const device ValueQuads& v_646)
 {
     Part param = part;
     int param_1 = slab;
@@ -1739,7 +1765,7 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint4 low = four_words(param_3, param_4, param_5, v_606, v_618);
+    uint4 low = four_words(param_3, param_4, param_5, v_634, v_646);
     int param_6 = width;
     low = (low >> uint4(int4((vector * width) & 7))) & uint4(plane_mask(param_6));
     if (part.bits == width)
@@ -1749,23 +1775,23 @@ uint4 symbol_words(thread const int& side, thread const Part& part, thread const
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint4 top = four_words(param_7, param_8, param_9, v_606, v_618);
-    uint4 _812;
+    uint4 top = four_words(param_7, param_8, param_9, v_634, v_646);
+    uint4 _840;
     if (vector > width)
     {
-        _812 = top >> uint4(int4(vector - width));
+        _840 = top >> uint4(int4(vector - width));
     }
     else
     {
-        _812 = top << uint4(int4(width - vector));
+        _840 = top << uint4(int4(width - vector));
     }
-    top = _812;
+    top = _840;
     int param_10 = 1;
     return low | (top & uint4(plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_606, const device ValueQuads& v_618, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
+void add_part(thread const int& number, thread const int& tile, thread int& first_weight, thread const int& upper, thread const int& column, const device KeyQuads& v_634, const device ValueQuads& v_646, const device KeyWords& v_664, const device ValueWords& v_676, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391], thread spvUnsafeArray<float4, _3795>& sums, threadgroup half4 (&weights)[_3876])
 {
     int param = 1;
     int param_1 = number;
@@ -1779,7 +1805,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         return;
     }
-    spvUnsafeArray<half4, _3873> short_sums;
+    spvUnsafeArray<half4, _3935> short_sums;
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
         for (int value = 0; value < 4; value++)
@@ -1799,7 +1825,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
         int param_11 = upper;
         int param_12 = vector;
         int param_13 = place;
-        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_606, v_618);
+        uint4 symbols = symbol_words(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_634, v_646);
         for (int value_1 = 0; value_1 < 4; value_1++)
         {
             int param_14 = 1;
@@ -1809,7 +1835,7 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
             int param_18 = (8 * upper) + vector;
             int param_19 = (4 * place) + value_1;
             uint param_20 = symbols[value_1];
-            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_636, v_648, v_971);
+            uint numbers = level_numbers(param_14, param_15, param_16, param_17, param_18, param_19, param_20, v_664, v_676, v_998);
             int param_21 = 1;
             int param_22 = number;
             Lookup param_23 = lookup_of(param_21, param_22);
@@ -1829,14 +1855,14 @@ void add_part(thread const int& number, thread const int& tile, thread int& firs
     {
         for (int value_2 = 0; value_2 < 4; value_2++)
         {
-            int _4032 = (4 * quad_5) + value_2;
-            sums[_4032] += float4(short_sums[(4 * quad_5) + value_2]);
+            int _4094 = (4 * quad_5) + value_2;
+            sums[_4094] += float4(short_sums[(4 * quad_5) + value_2]);
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_636, const device ValueWords& v_648, thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
+void add_halves(thread const int& tile, thread const int& first_weight, thread const int& first, thread const int& column, const device KeyWords& v_664, const device ValueWords& v_676, thread spvUnsafeArray<float4, _3795>& sums, threadgroup half4 (&weights)[_3876])
 {
     for (int i = 0; i < 16; i++)
     {
@@ -1847,28 +1873,28 @@ void add_halves(thread const int& tile, thread const int& first_weight, thread c
         int param_3 = 1;
         int param_4 = tile;
         int param_5 = word + 1;
-        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_636, v_648))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_636, v_648))));
+        float4 values = float4(float2(as_type<half2>(one_word(param, param_1, param_2, v_664, v_676))), float2(as_type<half2>(one_word(param_3, param_4, param_5, v_664, v_676))));
         for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
         {
             for (int value = 0; value < 4; value++)
             {
-                int _4105 = (4 * quad_3) + value;
-                sums[_4105] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
+                int _4167 = (4 * quad_3) + value;
+                sums[_4167] += (float4(weights[(((quad_3 * CELLS) + first_weight) + first) + i]) * values[value]);
             }
         }
     }
 }
 
 static inline __attribute__((always_inline))
-void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_606, const device ValueQuads& v_618, const device KeyWords& v_636, const device ValueWords& v_648, const device Tables& v_971, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1364], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3733>& sums, threadgroup half4 (&weights)[_3814])
+void add_values(thread const int& first_tile, thread const uint& seen, const device KeyQuads& v_634, const device ValueQuads& v_646, const device KeyWords& v_664, const device ValueWords& v_676, const device Tables& v_998, thread uint3& gl_LocalInvocationID, threadgroup half2 (&lookup_entries)[_1391], constant Arguments& arguments, thread int& stream, thread int& kv_head, thread spvUnsafeArray<float4, _3795>& sums, threadgroup half4 (&weights)[_3876])
 {
-    int lane_set = int(uint(int(gl_LocalInvocationID.x)) / _4136);
-    int column = int(uint(int(gl_LocalInvocationID.x)) % _4144);
+    int lane_set = int(uint(int(gl_LocalInvocationID.x)) / _4198);
+    int column = int(uint(int(gl_LocalInvocationID.x)) % _4206);
     int param = 1;
     int piece_bits = is_coded(param) ? 1 : 2;
     int items = TILES << piece_bits;
-    int _4160 = (lane_set < LANE_SETS) ? lane_set : items;
-    for (int item = _4160; item < items; item += LANE_SETS)
+    int _4222 = (lane_set < LANE_SETS) ? lane_set : items;
+    for (int item = _4222; item < items; item += LANE_SETS)
     {
         int own_tile = item >> piece_bits;
         int param_1 = 1;
@@ -1888,25 +1914,25 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_8 = own_tile * 64;
             int param_9 = item & 1;
             int param_10 = column;
-            add_part(param_6, param_7, param_8, param_9, param_10, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_6, param_7, param_8, param_9, param_10, v_634, v_646, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_11 = 1;
             int param_12 = tile;
             int param_13 = own_tile * 64;
             int param_14 = item & 1;
             int param_15 = column;
-            add_part(param_11, param_12, param_13, param_14, param_15, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_11, param_12, param_13, param_14, param_15, v_634, v_646, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_16 = 2;
             int param_17 = tile;
             int param_18 = own_tile * 64;
             int param_19 = item & 1;
             int param_20 = column;
-            add_part(param_16, param_17, param_18, param_19, param_20, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_16, param_17, param_18, param_19, param_20, v_634, v_646, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, sums, weights);
             int param_21 = 3;
             int param_22 = tile;
             int param_23 = own_tile * 64;
             int param_24 = item & 1;
             int param_25 = column;
-            add_part(param_21, param_22, param_23, param_24, param_25, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, sums, weights);
+            add_part(param_21, param_22, param_23, param_24, param_25, v_634, v_646, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, sums, weights);
         }
         else
         {
@@ -1914,7 +1940,7 @@ void add_values(thread const int& first_tile, thread const uint& seen, const dev
             int param_27 = own_tile * 64;
             int param_28 = 16 * (item & 3);
             int param_29 = column;
-            add_halves(param_26, param_27, param_28, param_29, v_636, v_648, sums, weights);
+            add_halves(param_26, param_27, param_28, param_29, v_664, v_676, sums, weights);
         }
     }
 }
@@ -1955,7 +1981,7 @@ int partial_of(thread const int& quad_3, thread const int& i, constant Arguments
 }
 
 static inline __attribute__((always_inline))
-void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1484], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2125], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3733>& sums, device Scratch& v_4369)
+void store_partials(thread const int& quad_3, thread const bool& saw_any, thread uint3& gl_LocalInvocationID, threadgroup float (&reduce_terms)[_1511], threadgroup float (&reduce_results)[32], constant Arguments& arguments, thread int& stream, thread uint3& gl_WorkGroupID, thread int& kv_head, threadgroup float4 (&row)[_2156], thread spvUnsafeArray<float4, QUADS>& references, thread spvUnsafeArray<float4, QUADS>& totals, thread spvUnsafeArray<float4, _3795>& sums, device Scratch& v_4431)
 {
     float4 total = float4(0.0);
     if (saw_any)
@@ -1965,21 +1991,21 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
             row[(((quad_3 * THREADS) + int(gl_LocalInvocationID.x)) * 4) + value] = sums[(4 * quad_3) + value];
         }
         float4 param = totals[quad_3];
-        float4 _4293 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
-        total = _4293;
+        float4 _4355 = sum_of_threads(param, gl_LocalInvocationID, reduce_terms, reduce_results);
+        total = _4355;
     }
-    float4 _4299;
+    float4 _4361;
     if (int(gl_LocalInvocationID.x) == 0)
     {
-        _4299 = references[quad_3];
+        _4361 = references[quad_3];
     }
     else
     {
-        _4299 = total;
+        _4361 = total;
     }
-    float4 note = _4299;
-    int _4311 = int(gl_LocalInvocationID.x);
-    for (int at = _4311; at < VALUE_SIZE; at += THREADS)
+    float4 note = _4361;
+    int _4373 = int(gl_LocalInvocationID.x);
+    for (int at = _4373; at < VALUE_SIZE; at += THREADS)
     {
         float4 sum = float4(0.0);
         if (saw_any)
@@ -1998,29 +2024,29 @@ void store_partials(thread const int& quad_3, thread const bool& saw_any, thread
                 int param_3 = quad_3;
                 int param_4 = i;
                 int partial = partial_of(param_3, param_4, arguments, stream, gl_WorkGroupID, kv_head);
-                v_4369.scratch[partial + at] = sum[i];
+                v_4431.scratch[partial + at] = sum[i];
                 if (at < 2)
                 {
-                    v_4369.scratch[(partial + VALUE_SIZE) + at] = note[i];
+                    v_4431.scratch[(partial + VALUE_SIZE) + at] = note[i];
                 }
             }
         }
     }
 }
 
-kernel void main0(const device Tables& v_971 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Conditioning& v_1980 [[buffer(3)]], const device Queries& v_2544 [[buffer(4)]], const device Mask& v_2809 [[buffer(5)]], device Scratch& v_4369 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
+kernel void main0(const device Tables& v_998 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device void* spvBufferAliasSet0Binding1 [[buffer(1)]], const device void* spvBufferAliasSet0Binding2 [[buffer(2)]], const device Conditioning& v_2011 [[buffer(3)]], const device Queries& v_2575 [[buffer(4)]], const device Mask& v_2861 [[buffer(5)]], device Scratch& v_4431 [[buffer(6)]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]])
 {
-    const device auto& v_606 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
-    const device auto& v_618 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
-    const device auto& v_636 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
-    const device auto& v_648 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
-    threadgroup half2 lookup_entries[_1364];
-    threadgroup float reduce_terms[_1484];
+    const device auto& v_634 = *(const device KeyQuads*)spvBufferAliasSet0Binding1;
+    const device auto& v_646 = *(const device ValueQuads*)spvBufferAliasSet0Binding2;
+    const device auto& v_664 = *(const device KeyWords*)spvBufferAliasSet0Binding1;
+    const device auto& v_676 = *(const device ValueWords*)spvBufferAliasSet0Binding2;
+    threadgroup half2 lookup_entries[_1391];
+    threadgroup float reduce_terms[_1511];
     threadgroup float reduce_results[32];
-    threadgroup float4 row[_2125];
-    threadgroup half4 unit_queries[_2734];
+    threadgroup float4 row[_2156];
+    threadgroup half4 unit_queries[_2786];
     threadgroup int seen_in[TILES];
-    threadgroup half4 weights[_3814];
+    threadgroup half4 weights[_3876];
     int stream;
     int kv_head;
     find_rows(arguments, stream, gl_WorkGroupID, kv_head);
@@ -2033,11 +2059,11 @@ kernel void main0(const device Tables& v_971 [[buffer(0)]], constant Arguments& 
     spvUnsafeArray<float4, QUADS> offsets;
     spvUnsafeArray<float4, QUADS> slopes;
     spvUnsafeArray<float4, QUADS> factors;
-    spvUnsafeArray<float4, _3074> products;
+    spvUnsafeArray<float4, _3126> products;
     spvUnsafeArray<float, OWN_CELLS> largest_scales;
     spvUnsafeArray<float4, QUADS> references;
     spvUnsafeArray<float4, QUADS> totals;
-    spvUnsafeArray<float4, _3733> sums;
+    spvUnsafeArray<float4, _3795> sums;
     if (int(gl_LocalInvocationID.x) < TILES)
     {
         seen_in[int(gl_LocalInvocationID.x)] = 0;
@@ -2048,7 +2074,7 @@ kernel void main0(const device Tables& v_971 [[buffer(0)]], constant Arguments& 
     {
         int param_1 = 0;
         int param_2 = kv_head;
-        load_conditioning(param_1, param_2, v_971, gl_LocalInvocationID, channels, v_1980, means, gains, spans, quad_spans);
+        load_conditioning(param_1, param_2, v_998, gl_LocalInvocationID, channels, v_2011, means, gains, spans, quad_spans);
     }
     for (int quad_3 = 0; quad_3 < QUADS; quad_3++)
     {
@@ -2063,58 +2089,58 @@ kernel void main0(const device Tables& v_971 [[buffer(0)]], constant Arguments& 
     int end = min((first_tile + arguments.split_tiles), arguments.tiles);
     int param_3 = first_tile;
     int param_4 = end;
-    uint _4461 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2809, seen_in);
+    uint _4523 = next_seen(param_3, param_4, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2861, seen_in);
     first_tile = param_3;
-    uint seen = _4461;
+    uint seen = _4523;
     bool saw_any = seen != 0u;
     if (saw_any)
     {
-        fill_lookups(v_971, gl_LocalInvocationID, lookup_entries);
+        fill_lookups(v_998, gl_LocalInvocationID, lookup_entries);
         int param_5 = 0;
-        prepare_queries(param_5, v_971, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2544, offsets, slopes, factors, unit_queries);
-        if (_4472)
+        prepare_queries(param_5, v_998, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2575, offsets, slopes, factors, unit_queries);
+        if (_4534)
         {
             int param_6 = quad;
-            prepare_queries(param_6, v_971, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2544, offsets, slopes, factors, unit_queries);
+            prepare_queries(param_6, v_998, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, channels, means, gains, spans, quad_spans, row, held, v_2575, offsets, slopes, factors, unit_queries);
         }
     }
     while (seen != 0u)
     {
         int param_7 = first_tile;
         uint param_8 = seen;
-        load_value_scales(param_7, param_8, v_636, v_648, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
+        load_value_scales(param_7, param_8, v_664, v_676, gl_LocalInvocationID, arguments, stream, kv_head, largest_scales);
         int param_9 = first_tile;
         uint param_10 = seen;
-        score(param_9, param_10, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
+        score(param_9, param_10, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, row, unit_queries, products);
         int param_11 = 0;
         int param_12 = first_tile;
         uint param_13 = seen;
-        weigh(param_11, param_12, param_13, v_636, v_648, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2809, largest_scales, references, totals, sums, weights);
-        if (_4501)
+        weigh(param_11, param_12, param_13, v_664, v_676, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2861, largest_scales, references, totals, sums, weights);
+        if (_4563)
         {
             int param_14 = quad_1;
             int param_15 = first_tile;
             uint param_16 = seen;
-            weigh(param_14, param_15, param_16, v_636, v_648, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2809, largest_scales, references, totals, sums, weights);
+            weigh(param_14, param_15, param_16, v_664, v_676, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, offsets, slopes, factors, v_2861, largest_scales, references, totals, sums, weights);
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         int param_17 = first_tile;
         uint param_18 = seen;
-        add_values(param_17, param_18, v_606, v_618, v_636, v_648, v_971, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
+        add_values(param_17, param_18, v_634, v_646, v_664, v_676, v_998, gl_LocalInvocationID, lookup_entries, arguments, stream, kv_head, sums, weights);
         first_tile += TILES;
         int param_19 = first_tile;
         int param_20 = end;
-        uint _4522 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2809, seen_in);
+        uint _4584 = next_seen(param_19, param_20, gl_LocalInvocationID, arguments, stream, gl_WorkGroupID, v_2861, seen_in);
         first_tile = param_19;
-        seen = _4522;
+        seen = _4584;
     }
     int param_21 = 0;
     bool param_22 = saw_any;
-    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4369);
-    if (_4528)
+    store_partials(param_21, param_22, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4431);
+    if (_4590)
     {
         int param_23 = quad_2;
         bool param_24 = saw_any;
-        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4369);
+        store_partials(param_23, param_24, gl_LocalInvocationID, reduce_terms, reduce_results, arguments, stream, gl_WorkGroupID, kv_head, row, references, totals, sums, v_4431);
     }
 }

@@ -47,9 +47,9 @@ struct Cells
     int2 cells[1];
 };
 
-constant uint _342 = CONSTANT_0;
-constant uint _344 = uint(CONSTANT_0);
-constant int THREADS = int(_344 + 0u);
+constant uint _354 = CONSTANT_0;
+constant uint _356 = uint(CONSTANT_0);
+constant int THREADS = int(_356 + 0u);
 constant int SIDES = CONSTANT_27;
 constant int KEY_SLABS = CONSTANT_2;
 constant int KEY_BLOCKS = CONSTANT_3;
@@ -83,8 +83,8 @@ struct Tables
 
 constant int KEY_WIDTH = (KEY_SLABS * 16);
 constant int VALUE_WIDTH = (VALUE_SLABS * 16);
-constant bool _416 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _416 ? KEY_WIDTH : VALUE_WIDTH;
+constant bool _428 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _428 ? KEY_WIDTH : VALUE_WIDTH;
 
 static inline __attribute__((always_inline))
 int size_of(thread const int& side)
@@ -99,18 +99,18 @@ int long_index(thread uint3& gl_WorkGroupID, thread uint3& gl_NumWorkGroups)
 }
 
 static inline __attribute__((always_inline))
-float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_107, constant Arguments& arguments, const device ValueRows& v_135)
+float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_121, constant Arguments& arguments, const device ValueRows& v_149)
 {
-    float _101;
+    float _115;
     if (side == 0)
     {
-        _101 = v_107.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
+        _115 = v_121.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
     }
     else
     {
-        _101 = v_135.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
+        _115 = v_149.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
     }
-    return _101;
+    return _115;
 }
 
 static inline __attribute__((always_inline))
@@ -122,97 +122,93 @@ int tile_of(thread const int& side, thread const int& head, thread const int& nu
 }
 
 static inline __attribute__((always_inline))
-float limited(thread const float& x, thread const float& limit)
+bool is_finite(thread const float& x)
 {
-    float _80;
-    if (abs(x) <= limit)
-    {
-        _80 = x;
-    }
-    else
-    {
-        float _88;
-        if (x < 0.0)
-        {
-            _88 = -limit;
-        }
-        else
-        {
-            _88 = limit;
-        }
-        _80 = _88;
-    }
-    return _80;
+    return (as_type<uint>(x) & 2139095040u) != 2139095040u;
 }
 
 static inline __attribute__((always_inline))
-void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_222)
+float or_nan(thread const float& result, thread const float& source)
+{
+    float param = source;
+    return as_type<float>(as_type<uint>(result) | (is_finite(param) ? 0u : 2143289344u));
+}
+
+static inline __attribute__((always_inline))
+float within_half(thread const float& x)
+{
+    float param = fast::clamp(x, -65504.0, 65504.0);
+    float param_1 = x;
+    return or_nan(param, param_1);
+}
+
+static inline __attribute__((always_inline))
+void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_236)
 {
     int cell = number & 63;
-    int _201;
+    int _215;
     if (side == 0)
     {
-        _201 = (at * 64) + cell;
+        _215 = (at * 64) + cell;
     }
     else
     {
-        _201 = (cell * VALUE_SIZE) + at;
+        _215 = (cell * VALUE_SIZE) + at;
     }
-    int index = _201;
+    int index = _215;
     if (number >= 0)
     {
         int param = side;
         int param_1 = head;
         int param_2 = number;
         float param_3 = value;
-        float param_4 = 65504.0;
-        v_222.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+        v_236.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(within_half(param_3), 0.0))));
     }
 }
 
 static inline __attribute__((always_inline))
-void copy(thread const int& side, thread const int& head, thread uint3& gl_WorkGroupID, thread uint3& gl_NumWorkGroups, const device KeyRows& v_107, constant Arguments& arguments, const device ValueRows& v_135, device Halves& v_222, thread uint3& gl_LocalInvocationID, const device Cells& v_316)
+void copy(thread const int& side, thread const int& head, thread uint3& gl_WorkGroupID, thread uint3& gl_NumWorkGroups, const device KeyRows& v_121, constant Arguments& arguments, const device ValueRows& v_149, device Halves& v_236, thread uint3& gl_LocalInvocationID, const device Cells& v_328)
 {
     int first = 0;
-    int _271;
-    int _287;
-    int _309;
+    int _283;
+    int _299;
+    int _321;
     for (;;)
     {
         int param = side;
-        int _255 = size_of(param);
-        int _256 = TOKENS * _255;
-        if (first < _256)
+        int _268 = size_of(param);
+        int _269 = TOKENS * _268;
+        if (first < _269)
         {
             int item = first + int(gl_LocalInvocationID.x);
             if (side == 0)
             {
-                _271 = item % TOKENS;
+                _283 = item % TOKENS;
             }
             else
             {
                 int param_1 = side;
-                _271 = item / size_of(param_1);
+                _283 = item / size_of(param_1);
             }
-            int token = (long_index(gl_WorkGroupID, gl_NumWorkGroups) * TOKENS) + _271;
+            int token = (long_index(gl_WorkGroupID, gl_NumWorkGroups) * TOKENS) + _283;
             if (side == 0)
             {
-                _287 = item / TOKENS;
+                _299 = item / TOKENS;
             }
             else
             {
                 int param_2 = side;
-                _287 = item % size_of(param_2);
+                _299 = item % size_of(param_2);
             }
-            int at = _287;
+            int at = _299;
             int existing = min(token, (arguments.tokens - 1));
             if (token == existing)
             {
-                _309 = ((device int*)&v_316.cells[existing])[0u];
+                _321 = ((device int*)&v_328.cells[existing])[0u];
             }
             else
             {
-                _309 = -1;
+                _321 = -1;
             }
             int param_3 = side;
             int param_4 = head;
@@ -220,10 +216,10 @@ void copy(thread const int& side, thread const int& head, thread uint3& gl_WorkG
             int param_6 = at;
             int param_7 = side;
             int param_8 = head;
-            int param_9 = _309;
+            int param_9 = _321;
             int param_10 = at;
-            float param_11 = given(param_3, param_4, param_5, param_6, v_107, arguments, v_135);
-            store_half(param_7, param_8, param_9, param_10, param_11, arguments, v_222);
+            float param_11 = given(param_3, param_4, param_5, param_6, v_121, arguments, v_149);
+            store_half(param_7, param_8, param_9, param_10, param_11, arguments, v_236);
             first += THREADS;
             continue;
         }
@@ -234,19 +230,19 @@ void copy(thread const int& side, thread const int& head, thread uint3& gl_WorkG
     }
 }
 
-kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyRows& v_107 [[buffer(1)]], const device ValueRows& v_135 [[buffer(2)]], const device Cells& v_316 [[buffer(4)]], device Halves& v_222 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyRows& v_121 [[buffer(1)]], const device ValueRows& v_149 [[buffer(2)]], const device Cells& v_328 [[buffer(4)]], device Halves& v_236 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     int head = int(gl_WorkGroupID.x) / SIDES;
     if ((int(gl_WorkGroupID.x) % SIDES) == 0)
     {
         int param = 0;
         int param_1 = head;
-        copy(param, param_1, gl_WorkGroupID, gl_NumWorkGroups, v_107, arguments, v_135, v_222, gl_LocalInvocationID, v_316);
+        copy(param, param_1, gl_WorkGroupID, gl_NumWorkGroups, v_121, arguments, v_149, v_236, gl_LocalInvocationID, v_328);
     }
     else
     {
         int param_2 = 1;
         int param_3 = head;
-        copy(param_2, param_3, gl_WorkGroupID, gl_NumWorkGroups, v_107, arguments, v_135, v_222, gl_LocalInvocationID, v_316);
+        copy(param_2, param_3, gl_WorkGroupID, gl_NumWorkGroups, v_121, arguments, v_149, v_236, gl_LocalInvocationID, v_328);
     }
 }

@@ -95,32 +95,32 @@ constant int KEY_SCALES_LINE = CONSTANT_5;
 constant int VALUE_SCALES_LINE = CONSTANT_18;
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _906 = (KEY_SIZE + VALUE_SIZE);
-constant bool _925 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _925 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _927 = CONSTANT_0;
-constant uint _929 = uint(CONSTANT_0);
-constant int THREADS = int(_929 + 0u);
-constant int _931 = (WIDEST + THREADS);
-constant int _932 = (_931 - 1);
-constant int SHARES = (_932 / THREADS);
+constant int _919 = (KEY_SIZE + VALUE_SIZE);
+constant bool _938 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _938 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _940 = CONSTANT_0;
+constant uint _942 = uint(CONSTANT_0);
+constant int THREADS = int(_942 + 0u);
+constant int _944 = (WIDEST + THREADS);
+constant int _945 = (_944 - 1);
+constant int SHARES = (_945 / THREADS);
 
 struct Conditioning
 {
     float conditioning[1];
 };
 
-constant int _1032 = (WIDEST / 4);
-constant int _1033 = (_1032 + THREADS);
-constant int _1034 = (_1033 - 1);
-constant int QUAD_SHARES = (_1034 / THREADS);
+constant int _1045 = (WIDEST / 4);
+constant int _1046 = (_1045 + THREADS);
+constant int _1047 = (_1046 - 1);
+constant int QUAD_SHARES = (_1047 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int SIDE = CONSTANT_27;
-constant bool _1515 = (SIDE == 0);
-constant bool _1550 = (SIDE == 0);
-constant bool _1565 = (SIDE == 0);
-constant bool _1588 = (SIDE == 0);
+constant bool _1529 = (SIDE == 0);
+constant bool _1564 = (SIDE == 0);
+constant bool _1579 = (SIDE == 0);
+constant bool _1602 = (SIDE == 0);
 
 struct Arguments
 {
@@ -139,7 +139,7 @@ struct Cells
 };
 
 constant int TO_HALVES = CONSTANT_28;
-constant bool _1879 = (TO_HALVES != 0);
+constant bool _1893 = (TO_HALVES != 0);
 
 struct Halves
 {
@@ -183,96 +183,96 @@ bool is_coded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_501, const device ValueWords& v_513)
+uint one_word(thread const int& side, thread const int& line, thread const int& word, const device KeyWords& v_515, const device ValueWords& v_527)
 {
-    uint _495;
+    uint _509;
     if (side == 0)
     {
-        _495 = v_501.key_words[(16 * line) + word];
+        _509 = v_515.key_words[(16 * line) + word];
     }
     else
     {
-        _495 = v_513.value_words[(16 * line) + word];
+        _509 = v_527.value_words[(16 * line) + word];
     }
-    return _495;
+    return _509;
 }
 
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _207;
+    int _215;
     if (part == 0)
     {
-        _207 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _215 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _217;
+        int _225;
         if (part == 1)
         {
-            _217 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _225 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _229;
+            int _237;
             if (part == 2)
             {
-                _229 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _237 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _229 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _237 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _217 = _229;
+            _225 = _237;
         }
-        _207 = _217;
+        _215 = _225;
     }
-    int word = _207;
+    int word = _215;
     return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _284 = slab >= part.first_slab;
-    bool _291;
-    if (_284)
+    bool _292 = slab >= part.first_slab;
+    bool _299;
+    if (_292)
     {
-        _291 = slab < part.end_slab;
+        _299 = slab < part.end_slab;
     }
     else
     {
-        _291 = _284;
+        _299 = _292;
     }
-    return _291;
+    return _299;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _296 = part.bits > 0;
-    bool _317;
-    if (_296)
+    bool _304 = part.bits > 0;
+    bool _325;
+    if (_304)
     {
-        bool _307 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _316;
-        if (!_307)
+        bool _315 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _324;
+        if (!_315)
         {
             Part param = part;
             int param_1 = slab;
-            _316 = holds(param, param_1);
+            _324 = holds(param, param_1);
         }
         else
         {
-            _316 = _307;
+            _324 = _315;
         }
-        _317 = _316;
+        _325 = _324;
     }
     else
     {
-        _317 = _296;
+        _325 = _304;
     }
-    return _317;
+    return _325;
 }
 
 static inline __attribute__((always_inline))
@@ -315,26 +315,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _401 = part.bits == 3;
-    bool _409;
-    if (!_401)
+    bool _409 = part.bits == 3;
+    bool _417;
+    if (!_409)
     {
-        _409 = part.bits == 5;
+        _417 = part.bits == 5;
     }
     else
     {
-        _409 = _401;
+        _417 = _409;
     }
-    int _410;
-    if (_409)
+    int _418;
+    if (_417)
     {
-        _410 = part.bits - 1;
+        _418 = part.bits - 1;
     }
     else
     {
-        _410 = part.bits;
+        _418 = part.bits;
     }
-    return _410;
+    return _418;
 }
 
 static inline __attribute__((always_inline))
@@ -344,7 +344,7 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_501, const device ValueWords& v_513)
+uint symbol_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& place, const device KeyWords& v_515, const device ValueWords& v_527)
 {
     Part param = part;
     int param_1 = slab;
@@ -354,7 +354,7 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_3 = side;
     int param_4 = (line + (upper * width)) + ((vector * width) / 8);
     int param_5 = place;
-    uint low = one_word(param_3, param_4, param_5, v_501, v_513);
+    uint low = one_word(param_3, param_4, param_5, v_515, v_527);
     int param_6 = width;
     low = (low >> uint((vector * width) & 7)) & plane_mask(param_6);
     if (part.bits == width)
@@ -364,65 +364,65 @@ uint symbol_word(thread const int& side, thread const Part& part, thread const i
     int param_7 = side;
     int param_8 = (line + (2 * width)) + upper;
     int param_9 = place;
-    uint top = one_word(param_7, param_8, param_9, v_501, v_513);
-    uint _587;
+    uint top = one_word(param_7, param_8, param_9, v_515, v_527);
+    uint _601;
     if (vector > width)
     {
-        _587 = top >> uint(vector - width);
+        _601 = top >> uint(vector - width);
     }
     else
     {
-        _587 = top << uint(width - vector);
+        _601 = top << uint(width - vector);
     }
-    top = _587;
+    top = _601;
     int param_10 = 1;
     return low | (top & (plane_mask(param_10) << uint(width)));
 }
 
 static inline __attribute__((always_inline))
-uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_501, const device ValueWords& v_513)
+uint earlier_symbols(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, thread const int& back, const device KeyWords& v_515, const device ValueWords& v_527)
 {
-    int _615;
+    int _629;
     if (side == 0)
     {
-        _615 = vector - 4;
+        _629 = vector - 4;
     }
     else
     {
-        _615 = word - back;
+        _629 = word - back;
     }
-    int before = _615;
-    int _628;
+    int before = _629;
+    int _642;
     if (before < 0)
     {
-        _628 = slab - 1;
+        _642 = slab - 1;
     }
     else
     {
-        _628 = slab;
+        _642 = slab;
     }
-    int its_slab = _628;
-    int _639;
+    int its_slab = _642;
+    int _653;
     if (side == 0)
     {
-        _639 = before & 15;
+        _653 = before & 15;
     }
     else
     {
-        _639 = vector;
+        _653 = vector;
     }
-    int its_vector = _639;
+    int its_vector = _653;
     uint earlier = 0u;
     if (its_slab >= part.first_slab)
     {
-        int _661;
+        int _674;
         if (side == 0)
         {
-            _661 = word;
+            _674 = word;
         }
         else
         {
-            _661 = before & 15;
+            _674 = before & 15;
         }
         int param = side;
         Part param_1 = part;
@@ -430,19 +430,19 @@ uint earlier_symbols(thread const int& side, thread const Part& part, thread con
         int param_3 = its_slab;
         int param_4 = its_vector >> 3;
         int param_5 = its_vector & 7;
-        int param_6 = _661;
-        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_501, v_513);
+        int param_6 = _674;
+        earlier = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_515, v_527);
     }
-    uint _683;
+    uint _696;
     if (side == 0)
     {
-        _683 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
+        _696 = (symbols << uint(8 * back)) | (earlier >> uint(32 - (8 * back)));
     }
     else
     {
-        _683 = earlier;
+        _696 = earlier;
     }
-    return _683;
+    return _696;
 }
 
 static inline __attribute__((always_inline))
@@ -452,7 +452,7 @@ uint trellis_flip(thread const uint& nibbles, thread const uint& symbol)
 }
 
 static inline __attribute__((always_inline))
-uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_501, const device ValueWords& v_513, const device Tables& v_742)
+uint level_numbers(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& vector, thread const int& word, thread const uint& symbols, const device KeyWords& v_515, const device ValueWords& v_527, const device Tables& v_755)
 {
     if (!bool(part.trellis))
     {
@@ -469,8 +469,8 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
         int param_5 = word;
         uint param_6 = symbols;
         int param_7 = back;
-        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_501, v_513);
-        uint nibbles = v_742.tables[part.code + ((back == 1) ? 33 : 34)];
+        uint earlier = earlier_symbols(param, param_1, param_2, param_3, param_4, param_5, param_6, param_7, v_515, v_527);
+        uint nibbles = v_755.tables[part.code + ((back == 1) ? 33 : 34)];
         for (int bit = 0; bit < 32; bit += 8)
         {
             uint param_8 = nibbles;
@@ -482,7 +482,7 @@ uint level_numbers(thread const int& side, thread const Part& part, thread const
 }
 
 static inline __attribute__((always_inline))
-uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_501, const device ValueWords& v_513, const device Tables& v_742)
+uint number_word(thread const int& side, thread const Part& part, thread const int& tile, thread const int& slab, thread const int& upper, thread const int& vector, thread const int& word, const device KeyWords& v_515, const device ValueWords& v_527, const device Tables& v_755)
 {
     int param = side;
     Part param_1 = part;
@@ -491,7 +491,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_4 = upper;
     int param_5 = vector;
     int param_6 = word;
-    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_501, v_513);
+    uint symbols = symbol_word(param, param_1, param_2, param_3, param_4, param_5, param_6, v_515, v_527);
     int param_7 = side;
     Part param_8 = part;
     int param_9 = tile;
@@ -499,7 +499,7 @@ uint number_word(thread const int& side, thread const Part& part, thread const i
     int param_11 = (8 * upper) + vector;
     int param_12 = word;
     uint param_13 = symbols;
-    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_501, v_513, v_742);
+    return level_numbers(param_7, param_8, param_9, param_10, param_11, param_12, param_13, v_515, v_527, v_755);
 }
 
 static inline __attribute__((always_inline))
@@ -511,105 +511,105 @@ float4 byte_levels(thread const uint& symbols)
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _379;
+    int _387;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _379 = 0;
+        _387 = 0;
     }
     else
     {
-        _379 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _387 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _379;
+    return _387;
 }
 
 static inline __attribute__((always_inline))
-float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_501, const device ValueWords& v_513)
+float scale_at(thread const int& side, thread const int& tile, thread const int& block, thread const int& cell, const device KeyWords& v_515, const device ValueWords& v_527)
 {
     int param = side;
     int param_1 = (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE)) + (2 * block);
     int param_2 = cell >> 1;
-    uint pair = one_word(param, param_1, param_2, v_501, v_513);
-    uint _858;
+    uint pair = one_word(param, param_1, param_2, v_515, v_527);
+    uint _871;
     if ((cell & 1) == 0)
     {
-        _858 = pair << uint(16);
+        _871 = pair << uint(16);
     }
     else
     {
-        _858 = pair & 4294901760u;
+        _871 = pair & 4294901760u;
     }
-    float scale = as_type<float>(_858);
+    float scale = as_type<float>(_871);
     int param_3 = side;
     int param_4 = 0;
-    float _875;
+    float _888;
     if (part_of(param_3, param_4).bits == 8)
     {
-        _875 = scale * 32.0;
+        _888 = scale * 32.0;
     }
     else
     {
-        _875 = scale;
+        _888 = scale;
     }
-    return _875;
+    return _888;
 }
 
 static inline __attribute__((always_inline))
-float stored_value(thread const int& tile, thread const int& cell, thread const int& at, const device KeyWords& v_501, const device ValueWords& v_513, const device Tables& v_742)
+float stored_value(thread const int& tile, thread const int& cell, thread const int& at, const device KeyWords& v_515, const device ValueWords& v_527, const device Tables& v_755)
 {
     int param = SIDE;
     if (!is_coded(param))
     {
-        int _1516;
-        if (_1515)
+        int _1530;
+        if (_1529)
         {
-            _1516 = (at * 64) + cell;
+            _1530 = (at * 64) + cell;
         }
         else
         {
-            _1516 = (cell * VALUE_SIZE) + at;
+            _1530 = (cell * VALUE_SIZE) + at;
         }
-        int index = _1516;
+        int index = _1530;
         int param_1 = SIDE;
         int param_2 = tile;
         int param_3 = index >> 1;
-        return float2(as_type<half2>(one_word(param_1, param_2, param_3, v_501, v_513)))[index & 1];
+        return float2(as_type<half2>(one_word(param_1, param_2, param_3, v_515, v_527)))[index & 1];
     }
     int slab = at / 16;
     int value = at % 16;
-    int _1551;
-    if (_1550)
+    int _1565;
+    if (_1564)
     {
-        _1551 = ((value / 4) * 4) + (cell / 16);
+        _1565 = ((value / 4) * 4) + (cell / 16);
     }
     else
     {
-        _1551 = cell % 16;
+        _1565 = cell % 16;
     }
-    int vector = _1551;
-    int _1566;
-    if (_1565)
+    int vector = _1565;
+    int _1580;
+    if (_1579)
     {
-        _1566 = value % 4;
+        _1580 = value % 4;
     }
     else
     {
-        _1566 = cell / 16;
+        _1580 = cell / 16;
     }
-    int byte = _1566;
+    int byte = _1580;
     int param_4 = SIDE;
     int param_5 = slab;
     int param_6 = SIDE;
     int param_7 = part_number(param_4, param_5);
     Part part = part_of(param_6, param_7);
-    int _1589;
-    if (_1588)
+    int _1603;
+    if (_1602)
     {
-        _1589 = cell % 16;
+        _1603 = cell % 16;
     }
     else
     {
-        _1589 = value;
+        _1603 = value;
     }
     int param_8 = SIDE;
     Part param_9 = part;
@@ -617,26 +617,26 @@ float stored_value(thread const int& tile, thread const int& cell, thread const 
     int param_11 = slab;
     int param_12 = vector >> 3;
     int param_13 = vector & 7;
-    int param_14 = _1589;
-    uint number = (number_word(param_8, param_9, param_10, param_11, param_12, param_13, param_14, v_501, v_513, v_742) >> uint(8 * byte)) & 255u;
-    float _1617;
+    int param_14 = _1603;
+    uint number = (number_word(param_8, param_9, param_10, param_11, param_12, param_13, param_14, v_515, v_527, v_755) >> uint(8 * byte)) & 255u;
+    float _1631;
     if (part.bits == 8)
     {
         uint param_15 = number;
-        _1617 = byte_levels(param_15).x;
+        _1631 = byte_levels(param_15).x;
     }
     else
     {
-        _1617 = as_type<float>(v_742.tables[part.code + int(number)]);
+        _1631 = as_type<float>(v_755.tables[part.code + int(number)]);
     }
-    float level0 = _1617;
+    float level0 = _1631;
     int param_16 = SIDE;
     int param_17 = slab;
     int param_18 = SIDE;
     int param_19 = tile;
     int param_20 = block_of(param_16, param_17);
     int param_21 = cell;
-    return level0 * scale_at(param_18, param_19, param_20, param_21, v_501, v_513);
+    return level0 * scale_at(param_18, param_19, param_20, param_21, v_515, v_527);
 }
 
 static inline __attribute__((always_inline))
@@ -652,39 +652,39 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_742, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_947, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, const device Tables& v_755, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_960, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _906) + ((side == 0) ? 0 : KEY_SIZE));
-    int _918 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _918; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _919) + ((side == 0) ? 0 : KEY_SIZE));
+    int _931 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _931; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_947.conditioning[first + at]);
-            means[own] = v_947.conditioning[(first + size) + at];
-            gains[own] = v_947.conditioning[(first + (2 * size)) + at];
+            channels[own] = int(v_960.conditioning[first + at]);
+            means[own] = v_960.conditioning[(first + size) + at];
+            gains[own] = v_960.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _989 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _989; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1002 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1002; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_742.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_755.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _1025 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad = _1025; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    int _1038 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _1038; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
     {
         int param_3 = side;
         if (quad < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_742.tables[rotation_table(param_4) + (4 * quad)];
+            quad_spans[own_2] = v_755.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
 }
@@ -696,14 +696,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_742, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, const device Tables& v_755, thread uint3& gl_LocalInvocationID, threadgroup float4 (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _1294 = int(gl_LocalInvocationID.x);
+    int _1307 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float4, SHARES> sums;
-    int _1328;
-    for (int own = 0, at = _1294; own < SHARES; own++, at += THREADS)
+    int _1342;
+    for (int own = 0, at = _1307; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -713,24 +713,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, cons
                 int other = at + _step;
                 if (transposed)
                 {
-                    _1328 = ((3 - _step) * width) + other;
+                    _1342 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _1328 = ((3 + _step) * width) + at;
+                    _1342 = ((3 + _step) * width) + at;
                 }
-                int entry = _1328;
+                int entry = _1342;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (row[other] * as_type<float>(v_742.tables[rotation_table(param_1) + entry]));
+                    sums[own] += (row[other] * as_type<float>(v_755.tables[rotation_table(param_1) + entry]));
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1380 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1380; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1394 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1394; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -769,8 +769,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _1229 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad = _1229; own < QUAD_SHARES; own++, quad += THREADS)
+        int _1242 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _1242; own < QUAD_SHARES; own++, quad += THREADS)
         {
             int param = side;
             if (quad < (width_of(param) / 4))
@@ -795,8 +795,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float4 (&row)[WIDEST])
 {
-    int _1066 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1066; own < SHARES; own++, at += THREADS)
+    int _1079 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1079; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -809,7 +809,7 @@ void multiply_signs(thread const int& side, thread const int& _round, thread uin
 }
 
 static inline __attribute__((always_inline))
-void restore(thread const int& side, thread const float& total, const device Tables& v_742, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[WIDEST], thread spvUnsafeArray<float4, SHARES>& held)
+void restore(thread const int& side, thread const float& total, const device Tables& v_755, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float4 (&row)[WIDEST], thread spvUnsafeArray<float4, SHARES>& held)
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
     int param = side;
@@ -817,10 +817,10 @@ void restore(thread const int& side, thread const float& total, const device Tab
     {
         int param_1 = side;
         bool param_2 = true;
-        multiply_banded(param_1, param_2, v_742, gl_LocalInvocationID, row);
+        multiply_banded(param_1, param_2, v_755, gl_LocalInvocationID, row);
     }
-    int _1416 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
-    for (int _round = _1416; _round >= 0; _round--)
+    int _1430 = ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS) - 1;
+    for (int _round = _1430; _round >= 0; _round--)
     {
         int param_3 = side;
         int param_4 = _round;
@@ -829,9 +829,9 @@ void restore(thread const int& side, thread const float& total, const device Tab
         int param_6 = _round;
         multiply_signs(param_5, param_6, gl_LocalInvocationID, spans, row);
     }
-    int _1440 = int(gl_LocalInvocationID.x);
-    float4 _1465;
-    for (int own = 0, at = _1440; own < SHARES; own++, at += THREADS)
+    int _1454 = int(gl_LocalInvocationID.x);
+    float4 _1479;
+    for (int own = 0, at = _1454; own < SHARES; own++, at += THREADS)
     {
         int param_7 = side;
         if (at < size_of(param_7))
@@ -842,43 +842,40 @@ void restore(thread const int& side, thread const float& total, const device Tab
             if (sketch)
             {
                 int param_10 = side;
-                _1465 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
+                _1479 = (row[at] + row[at + size_of(param_10)]) * 0.707106769084930419921875;
             }
             else
             {
-                _1465 = row[at];
+                _1479 = row[at];
             }
-            float4 x = _1465;
+            float4 x = _1479;
             held[own] = (x / float4(gains[own])) + float4(means[own] * total);
         }
     }
 }
 
 static inline __attribute__((always_inline))
-float limited(thread const float& x, thread const float& limit)
+bool is_finite(thread const float& x)
 {
-    float _474;
-    if (abs(x) <= limit)
-    {
-        _474 = x;
-    }
-    else
-    {
-        float _482;
-        if (x < 0.0)
-        {
-            _482 = -limit;
-        }
-        else
-        {
-            _482 = limit;
-        }
-        _474 = _482;
-    }
-    return _474;
+    return (as_type<uint>(x) & 2139095040u) != 2139095040u;
 }
 
-kernel void main0(const device Tables& v_742 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyWords& v_501 [[buffer(1)]], const device ValueWords& v_513 [[buffer(2)]], const device Conditioning& v_947 [[buffer(3)]], const device Cells& _1714 [[buffer(4)]], device Floats& _1905 [[buffer(5)]], device Halves& _1886 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+static inline __attribute__((always_inline))
+float or_nan(thread const float& result, thread const float& source)
+{
+    float param = source;
+    return as_type<float>(as_type<uint>(result) | (is_finite(param) ? 0u : 2143289344u));
+}
+
+static inline __attribute__((always_inline))
+float within_half(thread const float& x)
+{
+    float param = fast::clamp(x, -65504.0, 65504.0);
+    float param_1 = x;
+    return or_nan(param, param_1);
+}
+
+kernel void main0(const device Tables& v_755 [[buffer(0)]], constant Arguments& arguments [[buffer(ARGUMENTS)]], const device KeyWords& v_515 [[buffer(1)]], const device ValueWords& v_527 [[buffer(2)]], const device Conditioning& v_960 [[buffer(3)]], const device Cells& _1728 [[buffer(4)]], device Floats& _1917 [[buffer(5)]], device Halves& _1900 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float4 row[WIDEST];
     int head = int(gl_WorkGroupID.x);
@@ -894,23 +891,23 @@ kernel void main0(const device Tables& v_742 [[buffer(0)]], constant Arguments& 
     {
         return;
     }
-    int _1693;
+    int _1707;
     for (int i = 0; i < 4; i++)
     {
         int index = min((first_row + i), (arguments.rows - 1));
         int each = arguments.stream_rows;
         if (each > 0)
         {
-            _1693 = ((arguments.first_stream + (index / each)) * stream_cells) + (index % each);
+            _1707 = ((arguments.first_stream + (index / each)) * stream_cells) + (index % each);
         }
         else
         {
-            _1693 = ((device int*)&_1714.cells[index])[0u];
+            _1707 = ((device int*)&_1728.cells[index])[0u];
         }
-        int number = _1693;
+        int number = _1707;
         int tile = ((((number / stream_cells) * arguments.heads) + head) * arguments.tiles) + ((number % stream_cells) / 64);
-        int _1741 = int(gl_LocalInvocationID.x);
-        for (int own = 0, at = _1741; own < SHARES; own++, at += THREADS)
+        int _1755 = int(gl_LocalInvocationID.x);
+        for (int own = 0, at = _1755; own < SHARES; own++, at += THREADS)
         {
             int param = SIDE;
             if (at < width_of(param))
@@ -918,7 +915,7 @@ kernel void main0(const device Tables& v_742 [[buffer(0)]], constant Arguments& 
                 int param_1 = (tile * arguments.tile_lines) + (SIDE * arguments.key_lines);
                 int param_2 = number % 64;
                 int param_3 = at;
-                held[own][i] = stored_value(param_1, param_2, param_3, v_501, v_513, v_742);
+                held[own][i] = stored_value(param_1, param_2, param_3, v_515, v_527, v_755);
             }
         }
     }
@@ -927,9 +924,9 @@ kernel void main0(const device Tables& v_742 [[buffer(0)]], constant Arguments& 
     {
         int param_5 = SIDE;
         int param_6 = head;
-        load_conditioning(param_5, param_6, v_742, gl_LocalInvocationID, channels, v_947, means, gains, spans, quad_spans);
-        int _1791 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _1791; own_1 < SHARES; own_1++, at_1 += THREADS)
+        load_conditioning(param_5, param_6, v_755, gl_LocalInvocationID, channels, v_960, means, gains, spans, quad_spans);
+        int _1805 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _1805; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_7 = SIDE;
             if (at_1 < width_of(param_7))
@@ -939,46 +936,45 @@ kernel void main0(const device Tables& v_742 [[buffer(0)]], constant Arguments& 
         }
         int param_8 = SIDE;
         float param_9 = 1.0;
-        restore(param_8, param_9, v_742, gl_LocalInvocationID, means, gains, spans, quad_spans, row, held);
+        restore(param_8, param_9, v_755, gl_LocalInvocationID, means, gains, spans, quad_spans, row, held);
     }
-    int _1844;
-    int _1868;
+    int _1858;
+    int _1882;
     for (int i_1 = 0; i_1 < 4; i_1++)
     {
-        int _1829 = int(gl_LocalInvocationID.x);
-        for (int own_2 = 0, at_2 = _1829; own_2 < SHARES; own_2++, at_2 += THREADS)
+        int _1843 = int(gl_LocalInvocationID.x);
+        for (int own_2 = 0, at_2 = _1843; own_2 < SHARES; own_2++, at_2 += THREADS)
         {
             if ((first_row + i_1) < arguments.rows)
             {
                 int param_10 = SIDE;
-                _1844 = size_of(param_10);
+                _1858 = size_of(param_10);
             }
             else
             {
-                _1844 = 0;
+                _1858 = 0;
             }
-            if (at_2 < _1844)
+            if (at_2 < _1858)
             {
                 int param_11 = SIDE;
                 int param_12 = SIDE;
                 if (is_coded(param_12))
                 {
-                    _1868 = channels[own_2];
+                    _1882 = channels[own_2];
                 }
                 else
                 {
-                    _1868 = at_2;
+                    _1882 = at_2;
                 }
-                int index_1 = ((((first_row + i_1) * arguments.heads) + head) * size_of(param_11)) + _1868;
-                if (_1879)
+                int index_1 = ((((first_row + i_1) * arguments.heads) + head) * size_of(param_11)) + _1882;
+                if (_1893)
                 {
                     float param_13 = held[own_2][i_1];
-                    float param_14 = 65504.0;
-                    _1886.halves[index_1] = ushort(as_type<uint>(half2(float2(limited(param_13, param_14), 0.0))));
+                    _1900.halves[index_1] = ushort(as_type<uint>(half2(float2(within_half(param_13), 0.0))));
                 }
                 else
                 {
-                    _1905.floats[index_1] = held[own_2][i_1];
+                    _1917.floats[index_1] = held[own_2][i_1];
                 }
             }
         }

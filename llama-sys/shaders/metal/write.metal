@@ -109,15 +109,15 @@ struct Halves
 
 constant int KEY_ROUNDS = CONSTANT_7;
 constant int VALUE_ROUNDS = CONSTANT_20;
-constant int _695 = (KEY_SIZE + VALUE_SIZE);
-constant bool _715 = (KEY_WIDTH > VALUE_WIDTH);
-constant int WIDEST = _715 ? KEY_WIDTH : VALUE_WIDTH;
-constant uint _717 = CONSTANT_0;
-constant uint _719 = uint(CONSTANT_0);
-constant int THREADS = int(_719 + 0u);
-constant int _721 = (WIDEST + THREADS);
-constant int _722 = (_721 - 1);
-constant int SHARES = (_722 / THREADS);
+constant int _712 = (KEY_SIZE + VALUE_SIZE);
+constant bool _731 = (KEY_WIDTH > VALUE_WIDTH);
+constant int WIDEST = _731 ? KEY_WIDTH : VALUE_WIDTH;
+constant uint _733 = CONSTANT_0;
+constant uint _735 = uint(CONSTANT_0);
+constant int THREADS = int(_735 + 0u);
+constant int _737 = (WIDEST + THREADS);
+constant int _738 = (_737 - 1);
+constant int SHARES = (_738 / THREADS);
 
 struct Conditioning
 {
@@ -129,27 +129,27 @@ struct Tables
     uint tables[1];
 };
 
-constant int _826 = (WIDEST / 4);
-constant int _827 = (_826 + THREADS);
-constant int _828 = (_827 - 1);
-constant int QUAD_SHARES = (_828 / THREADS);
+constant int _842 = (WIDEST / 4);
+constant int _843 = (_842 + THREADS);
+constant int _844 = (_843 - 1);
+constant int QUAD_SHARES = (_844 / THREADS);
 constant int KEY_STAGES = CONSTANT_8;
 constant int VALUE_STAGES = CONSTANT_21;
 constant int TRELLIS_WIDTH = CONSTANT_29;
-constant int _1500 = (TRELLIS_WIDTH / 8);
-constant int _1501 = (_1500 * 64);
-constant bool _1502 = (_1501 > 1);
-constant int _1503 = (TRELLIS_WIDTH / 8);
-constant int _1504 = (_1503 * 64);
-constant int _1505 = _1502 ? _1504 : 1;
+constant int _1516 = (TRELLIS_WIDTH / 8);
+constant int _1517 = (_1516 * 64);
+constant bool _1518 = (_1517 > 1);
+constant int _1519 = (TRELLIS_WIDTH / 8);
+constant int _1520 = (_1519 * 64);
+constant int _1521 = _1518 ? _1520 : 1;
 constant int CANDIDATES = CONSTANT_28;
-constant int _1668 = (4 * CANDIDATES);
-constant int QUADS = (WIDEST / 4);
-constant int _1670 = (_1668 * QUADS);
 constant int _1684 = (4 * CANDIDATES);
-constant bool _1685 = (KEY_BLOCKS > VALUE_BLOCKS);
-constant int MOST_BLOCKS = _1685 ? KEY_BLOCKS : VALUE_BLOCKS;
-constant int _1687 = (_1684 * MOST_BLOCKS);
+constant int QUADS = (WIDEST / 4);
+constant int _1686 = (_1684 * QUADS);
+constant int _1700 = (4 * CANDIDATES);
+constant bool _1701 = (KEY_BLOCKS > VALUE_BLOCKS);
+constant int MOST_BLOCKS = _1701 ? KEY_BLOCKS : VALUE_BLOCKS;
+constant int _1703 = (_1700 * MOST_BLOCKS);
 constant int KEY_SCALE_RULE = CONSTANT_6;
 constant int VALUE_SCALE_RULE = CONSTANT_19;
 constant int KEY_SCALES_LINE = CONSTANT_5;
@@ -180,18 +180,18 @@ int size_of(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_543, constant Arguments& arguments, const device ValueRows& v_569)
+float given(thread const int& side, thread const int& head, thread const int& token, thread const int& at, const device KeyRows& v_561, constant Arguments& arguments, const device ValueRows& v_587)
 {
-    float _537;
+    float _555;
     if (side == 0)
     {
-        _537 = v_543.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
+        _555 = v_561.key_rows[((arguments.key_first + (token * arguments.key_token_stride)) + (head * arguments.key_head_stride)) + at];
     }
     else
     {
-        _537 = v_569.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
+        _555 = v_587.value_rows[((arguments.value_first + (token * arguments.value_token_stride)) + (head * arguments.value_head_stride)) + at];
     }
-    return _537;
+    return _555;
 }
 
 static inline __attribute__((always_inline))
@@ -209,51 +209,47 @@ bool is_coded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-float limited(thread const float& x, thread const float& limit)
+bool is_finite(thread const float& x)
 {
-    float _516;
-    if (abs(x) <= limit)
-    {
-        _516 = x;
-    }
-    else
-    {
-        float _524;
-        if (x < 0.0)
-        {
-            _524 = -limit;
-        }
-        else
-        {
-            _524 = limit;
-        }
-        _516 = _524;
-    }
-    return _516;
+    return (as_type<uint>(x) & 2139095040u) != 2139095040u;
 }
 
 static inline __attribute__((always_inline))
-void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_652)
+float or_nan(thread const float& result, thread const float& source)
+{
+    float param = source;
+    return as_type<float>(as_type<uint>(result) | (is_finite(param) ? 0u : 2143289344u));
+}
+
+static inline __attribute__((always_inline))
+float within_half(thread const float& x)
+{
+    float param = fast::clamp(x, -65504.0, 65504.0);
+    float param_1 = x;
+    return or_nan(param, param_1);
+}
+
+static inline __attribute__((always_inline))
+void store_half(thread const int& side, thread const int& head, thread const int& number, thread const int& at, thread const float& value, constant Arguments& arguments, device Halves& v_670)
 {
     int cell = number & 63;
-    int _631;
+    int _649;
     if (side == 0)
     {
-        _631 = (at * 64) + cell;
+        _649 = (at * 64) + cell;
     }
     else
     {
-        _631 = (cell * VALUE_SIZE) + at;
+        _649 = (cell * VALUE_SIZE) + at;
     }
-    int index = _631;
+    int index = _649;
     if (number >= 0)
     {
         int param = side;
         int param_1 = head;
         int param_2 = number;
         float param_3 = value;
-        float param_4 = 65504.0;
-        v_652.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(limited(param_3, param_4), 0.0))));
+        v_670.halves[(32 * tile_of(param, param_1, param_2, arguments)) + index] = ushort(as_type<uint>(half2(float2(within_half(param_3), 0.0))));
     }
 }
 
@@ -270,41 +266,65 @@ int rotation_table(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void load_conditioning(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_737, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_800, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
+void load_conditioning(thread const int& side, thread const int& head, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_753, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_816, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans)
 {
     int param = side;
     int size = size_of(param);
-    int first = 3 * ((head * _695) + ((side == 0) ? 0 : KEY_SIZE));
-    int _708 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _708; own < SHARES; own++, at += THREADS)
+    int first = 3 * ((head * _712) + ((side == 0) ? 0 : KEY_SIZE));
+    int _724 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _724; own < SHARES; own++, at += THREADS)
     {
         if (at < size)
         {
-            channels[own] = int(v_737.conditioning[first + at]);
-            means[own] = v_737.conditioning[(first + size) + at];
-            gains[own] = v_737.conditioning[(first + (2 * size)) + at];
+            channels[own] = int(v_753.conditioning[first + at]);
+            means[own] = v_753.conditioning[(first + size) + at];
+            gains[own] = v_753.conditioning[(first + (2 * size)) + at];
         }
     }
-    int _778 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _778; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _794 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _794; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         int param_1 = side;
         if (at_1 < width_of(param_1))
         {
             int param_2 = side;
-            spans[own_1] = v_800.tables[rotation_table(param_2) + at_1];
+            spans[own_1] = v_816.tables[rotation_table(param_2) + at_1];
         }
     }
-    int _819 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, quad = _819; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
+    int _835 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, quad = _835; own_2 < QUAD_SHARES; own_2++, quad += THREADS)
     {
         int param_3 = side;
         if (quad < (width_of(param_3) / 4))
         {
             int param_4 = side;
-            quad_spans[own_2] = v_800.tables[rotation_table(param_4) + (4 * quad)];
+            quad_spans[own_2] = v_816.tables[rotation_table(param_4) + (4 * quad)];
         }
     }
+}
+
+static inline __attribute__((always_inline))
+float limited(thread const float& x, thread const float& limit)
+{
+    float _1863;
+    if (abs(x) <= limit)
+    {
+        _1863 = x;
+    }
+    else
+    {
+        float _1870;
+        if (x < 0.0)
+        {
+            _1870 = -limit;
+        }
+        else
+        {
+            _1870 = limit;
+        }
+        _1863 = _1870;
+    }
+    return _1863;
 }
 
 static inline __attribute__((always_inline))
@@ -314,14 +334,14 @@ bool is_banded(thread const int& side)
 }
 
 static inline __attribute__((always_inline))
-void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_800, threadgroup float (&row)[WIDEST])
+void multiply_banded(thread const int& side, thread const bool& transposed, thread uint3& gl_LocalInvocationID, const device Tables& v_816, threadgroup float (&row)[WIDEST])
 {
     int param = side;
     int width = width_of(param);
-    int _1086 = int(gl_LocalInvocationID.x);
+    int _1102 = int(gl_LocalInvocationID.x);
     spvUnsafeArray<float, SHARES> sums;
-    int _1118;
-    for (int own = 0, at = _1086; own < SHARES; own++, at += THREADS)
+    int _1134;
+    for (int own = 0, at = _1102; own < SHARES; own++, at += THREADS)
     {
         if (at < width)
         {
@@ -331,24 +351,24 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
                 int other = at + _step;
                 if (transposed)
                 {
-                    _1118 = ((3 - _step) * width) + other;
+                    _1134 = ((3 - _step) * width) + other;
                 }
                 else
                 {
-                    _1118 = ((3 + _step) * width) + at;
+                    _1134 = ((3 + _step) * width) + at;
                 }
-                int entry = _1118;
+                int entry = _1134;
                 if ((other >= 0) && (other < width))
                 {
                     int param_1 = side;
-                    sums[own] += (as_type<float>(v_800.tables[rotation_table(param_1) + entry]) * row[other]);
+                    sums[own] += (as_type<float>(v_816.tables[rotation_table(param_1) + entry]) * row[other]);
                 }
             }
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1170 = int(gl_LocalInvocationID.x);
-    for (int own_1 = 0, at_1 = _1170; own_1 < SHARES; own_1++, at_1 += THREADS)
+    int _1186 = int(gl_LocalInvocationID.x);
+    for (int own_1 = 0, at_1 = _1186; own_1 < SHARES; own_1++, at_1 += THREADS)
     {
         if (at_1 < width)
         {
@@ -361,8 +381,8 @@ void multiply_banded(thread const int& side, thread const bool& transposed, thre
 static inline __attribute__((always_inline))
 void multiply_signs(thread const int& side, thread const int& _round, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, threadgroup float (&row)[WIDEST])
 {
-    int _860 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _860; own < SHARES; own++, at += THREADS)
+    int _876 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _876; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -403,8 +423,8 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 {
     for (int stage = 0; stage < ((side == 0) ? KEY_STAGES : VALUE_STAGES); stage += 2)
     {
-        int _1022 = int(gl_LocalInvocationID.x);
-        for (int own = 0, quad = _1022; own < QUAD_SHARES; own++, quad += THREADS)
+        int _1038 = int(gl_LocalInvocationID.x);
+        for (int own = 0, quad = _1038; own < QUAD_SHARES; own++, quad += THREADS)
         {
             int param = side;
             if (quad < (width_of(param) / 4))
@@ -427,14 +447,14 @@ void butterflies(thread const int& side, thread const int& _round, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_800, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
+void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_816, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held)
 {
     int param = side;
     int param_1 = side;
     bool sketch = width_of(param) > size_of(param_1);
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1204 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _1204; own < SHARES; own++, at += THREADS)
+    int _1220 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _1220; own < SHARES; own++, at += THREADS)
     {
         int param_2 = side;
         if (at < size_of(param_2))
@@ -453,7 +473,7 @@ void rotate(thread const int& side, thread uint3& gl_LocalInvocationID, thread s
     {
         int param_5 = side;
         bool param_6 = false;
-        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_800, row);
+        multiply_banded(param_5, param_6, gl_LocalInvocationID, v_816, row);
     }
     for (int _round = 0; _round < ((side == 0) ? KEY_ROUNDS : VALUE_ROUNDS); _round++)
     {
@@ -475,79 +495,79 @@ float4 four_values(thread const int& quad, threadgroup float (&row)[WIDEST])
 static inline __attribute__((always_inline))
 Part part_of(thread const int& side, thread const int& part)
 {
-    int _249;
+    int _261;
     if (part == 0)
     {
-        _249 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
+        _261 = (side == 0) ? KEY_PART_0 : VALUE_PART_0;
     }
     else
     {
-        int _259;
+        int _271;
         if (part == 1)
         {
-            _259 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
+            _271 = (side == 0) ? KEY_PART_1 : VALUE_PART_1;
         }
         else
         {
-            int _271;
+            int _283;
             if (part == 2)
             {
-                _271 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
+                _283 = (side == 0) ? KEY_PART_2 : VALUE_PART_2;
             }
             else
             {
-                _271 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
+                _283 = (side == 0) ? KEY_PART_3 : VALUE_PART_3;
             }
-            _259 = _271;
+            _271 = _283;
         }
-        _249 = _259;
+        _261 = _271;
     }
-    int word = _249;
+    int word = _261;
     return Part{ (word >> 0) & 127, (word >> 7) & 127, (word >> 14) & 15, ((word >> 18) & 1) != 0, (word >> 19) & 4095, ((side == 0) ? KEY_TABLE : VALUE_TABLE) + (part * 35) };
 }
 
 static inline __attribute__((always_inline))
 bool holds(thread const Part& part, thread const int& slab)
 {
-    bool _326 = slab >= part.first_slab;
-    bool _333;
-    if (_326)
+    bool _338 = slab >= part.first_slab;
+    bool _345;
+    if (_338)
     {
-        _333 = slab < part.end_slab;
+        _345 = slab < part.end_slab;
     }
     else
     {
-        _333 = _326;
+        _345 = _338;
     }
-    return _333;
+    return _345;
 }
 
 static inline __attribute__((always_inline))
 bool is_part_of(thread const int& side, thread const Part& part, thread const int& slab)
 {
-    bool _338 = part.bits > 0;
-    bool _359;
-    if (_338)
+    bool _350 = part.bits > 0;
+    bool _371;
+    if (_350)
     {
-        bool _349 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
-        bool _358;
-        if (!_349)
+        bool _361 = (part.end_slab - part.first_slab) == ((side == 0) ? KEY_SLABS : VALUE_SLABS);
+        bool _370;
+        if (!_361)
         {
             Part param = part;
             int param_1 = slab;
-            _358 = holds(param, param_1);
+            _370 = holds(param, param_1);
         }
         else
         {
-            _358 = _349;
+            _370 = _361;
         }
-        _359 = _358;
+        _371 = _370;
     }
     else
     {
-        _359 = _338;
+        _371 = _350;
     }
-    return _359;
+    return _371;
 }
 
 static inline __attribute__((always_inline))
@@ -588,7 +608,7 @@ float code_word(thread const int& part, thread const int& word, threadgroup uint
 }
 
 static inline __attribute__((always_inline))
-void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1670])
+void set_terms(thread const int& quad, thread const float4& terms, threadgroup float (&quad_terms)[_1686])
 {
     for (int i = 0; i < 4; i++)
     {
@@ -599,25 +619,25 @@ void set_terms(thread const int& quad, thread const float4& terms, threadgroup f
 static inline __attribute__((always_inline))
 int block_of(thread const int& side, thread const int& slab)
 {
-    int _421;
+    int _433;
     if (((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS) == 1)
     {
-        _421 = 0;
+        _433 = 0;
     }
     else
     {
-        _421 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
+        _433 = int(popcount(uint((side == 0) ? KEY_BLOCK_STARTS : VALUE_BLOCK_STARTS) << uint(31 - min(slab, 31)))) - 1;
     }
-    return _421;
+    return _433;
 }
 
 static inline __attribute__((always_inline))
-void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687])
+void reduce_blocks(thread const int& side, thread const int& sets, thread uint3& gl_LocalInvocationID, threadgroup float (&quad_terms)[_1686], threadgroup float (&block_terms)[_1703])
 {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _1716 = int(gl_LocalInvocationID.x);
-    float _1770;
-    for (int item = _1716; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
+    int _1732 = int(gl_LocalInvocationID.x);
+    float _1786;
+    for (int item = _1732; item < ((4 * sets) * ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS)); item += THREADS)
     {
         int set = (item >> 2) / ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
         int block = (item >> 2) % ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
@@ -630,13 +650,13 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
             int param_1 = quad / 4;
             if (block_of(param, param_1) == block)
             {
-                _1770 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
+                _1786 = quad_terms[(4 * ((set * QUADS) + quad)) + component];
             }
             else
             {
-                _1770 = 0.0;
+                _1786 = 0.0;
             }
-            float term = _1770;
+            float term = _1786;
             sum += term;
             largest = fast::max(largest, term);
         }
@@ -646,7 +666,7 @@ void reduce_blocks(thread const int& side, thread const int& sets, thread uint3&
 }
 
 static inline __attribute__((always_inline))
-float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1687])
+float4 terms_of(thread const int& block, threadgroup float (&block_terms)[_1703])
 {
     return float4(block_terms[4 * block], block_terms[(4 * block) + 1], block_terms[(4 * block) + 2], block_terms[(4 * block) + 3]);
 }
@@ -659,15 +679,15 @@ uint to_bf16(thread const float& x)
 }
 
 static inline __attribute__((always_inline))
-void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&quad_terms)[_1686], threadgroup float (&block_terms)[_1703], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _1868 = width_of(param);
-        int _1869 = _1868 / 4;
-        if (quad < _1869)
+        int _1906 = width_of(param);
+        int _1907 = _1906 / 4;
+        if (quad < _1907)
         {
             int param_1 = quad;
             float4 y = four_values(param_1, row);
@@ -696,16 +716,16 @@ void measure_blocks(thread const int& side, thread uint3& gl_LocalInvocationID, 
         float4 terms = terms_of(param_10, block_terms);
         float param_11 = fast::max(terms.w, 1.0000000031710768509710513471353e-30) / 127.0;
         float largest = as_type<float>(to_bf16(param_11) << uint(16));
-        float _1961;
+        float _1999;
         if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) == 0)
         {
-            _1961 = largest;
+            _1999 = largest;
         }
         else
         {
-            _1961 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
+            _1999 = fast::max(sqrt(terms.x / terms.z), 9.9999996826552253889678874634872e-21);
         }
-        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1961);
+        block_notes[int(gl_LocalInvocationID.x)] = float2(terms.y, _1999);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -716,21 +736,21 @@ int nearest(thread const int& side, thread const int& part, thread const int& bi
     int symbol = 0;
     int param = side;
     int param_1 = 0;
-    int _1623 = min(part_of(param, param_1).bits, 5) - 1;
-    for (int bit = _1623; bit >= 0; bit--)
+    int _1639 = min(part_of(param, param_1).bits, 5) - 1;
+    for (int bit = _1639; bit >= 0; bit--)
     {
         int next = symbol + (1 << bit);
-        bool _1638 = bit < bits;
-        bool _1650;
-        if (_1638)
+        bool _1654 = bit < bits;
+        bool _1666;
+        if (_1654)
         {
-            _1650 = y >= thresholds[(part * 32) + next];
+            _1666 = y >= thresholds[(part * 32) + next];
         }
         else
         {
-            _1650 = _1638;
+            _1666 = _1654;
         }
-        symbol = _1650 ? next : symbol;
+        symbol = _1666 ? next : symbol;
     }
     return symbol;
 }
@@ -744,14 +764,14 @@ float2 products(thread const int& part, thread const float4& y, thread const flo
 }
 
 static inline __attribute__((always_inline))
-void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_800, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
+void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, const device Tables& v_816, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1686], threadgroup float (&block_terms)[_1703], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES])
 {
     int param = side;
     int quads = width_of(param) / 4;
-    float steps = as_type<float>(v_800.tables[CANDIDATES]);
-    int _1990 = int(gl_LocalInvocationID.x);
+    float steps = as_type<float>(v_816.tables[CANDIDATES]);
+    int _2028 = int(gl_LocalInvocationID.x);
     float4 level0;
-    for (int item = _1990; item < (CANDIDATES * quads); item += THREADS)
+    for (int item = _2028; item < (CANDIDATES * quads); item += THREADS)
     {
         int candidate = item / quads;
         int quad = item % quads;
@@ -777,16 +797,16 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             int param_13 = nearest(param_8, param_9, param_10, param_11, thresholds);
             level0[i] = code_word(param_12, param_13, codes);
         }
-        bool _2094;
+        bool _2132;
         if (!bool(part.trellis))
         {
-            _2094 = part.bits == 1;
+            _2132 = part.bits == 1;
         }
         else
         {
-            _2094 = bool(part.trellis);
+            _2132 = bool(part.trellis);
         }
-        bool forbids_search = _2094;
+        bool forbids_search = _2132;
         int param_14 = number;
         float4 param_15 = y;
         float4 param_16 = level0;
@@ -797,22 +817,22 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
     int param_19 = side;
     int param_20 = CANDIDATES;
     reduce_blocks(param_19, param_20, gl_LocalInvocationID, quad_terms, block_terms);
-    bool _2126 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
-    bool _2136;
-    if (_2126)
+    bool _2164 = int(gl_LocalInvocationID.x) < ((side == 0) ? KEY_BLOCKS : VALUE_BLOCKS);
+    bool _2174;
+    if (_2164)
     {
         int param_21 = int(gl_LocalInvocationID.x);
-        _2136 = terms_of(param_21, block_terms).w == 0.0;
+        _2174 = terms_of(param_21, block_terms).w == 0.0;
     }
     else
     {
-        _2136 = _2126;
+        _2174 = _2164;
     }
-    if (_2136)
+    if (_2174)
     {
         float best = 0.0;
         float multiple = 1.0;
-        float _2172;
+        float _2210;
         for (int candidate_1 = 0; candidate_1 < CANDIDATES; candidate_1++)
         {
             int param_22 = (candidate_1 * MOST_BLOCKS) + int(gl_LocalInvocationID.x);
@@ -820,17 +840,17 @@ void search_scales(thread const int& side, thread uint3& gl_LocalInvocationID, c
             float explained = terms.x * (terms.x / terms.y);
             if (explained > best)
             {
-                _2172 = candidates[candidate_1];
+                _2210 = candidates[candidate_1];
             }
             else
             {
-                _2172 = multiple;
+                _2210 = multiple;
             }
-            multiple = _2172;
+            multiple = _2210;
             best = fast::max(best, explained);
         }
-        int _2188 = int(gl_LocalInvocationID.x);
-        ((threadgroup float*)&block_notes[_2188])[1u] *= multiple;
+        int _2226 = int(gl_LocalInvocationID.x);
+        ((threadgroup float*)&block_notes[_2226])[1u] *= multiple;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
@@ -855,7 +875,7 @@ float branch_level(thread const int& number, thread const int& symbol, thread co
 }
 
 static inline __attribute__((always_inline))
-void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1505], threadgroup uint (&symbols)[WIDEST])
+void follow_trellis(thread const int& number, thread const Part& part, thread uint3& gl_LocalInvocationID, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1521], threadgroup uint (&symbols)[WIDEST])
 {
     int count = 1 << part.bits;
     int first = part.first_slab * 16;
@@ -878,7 +898,7 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     uint choices = 0u;
-    uint _1465;
+    uint _1481;
     for (int _step = 0; _step < steps; _step++)
     {
         if (has_state)
@@ -891,13 +911,13 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
                 float error = path_errors[(((_step & 1) * 64) + (before_1 * count)) + last] + (miss * miss);
                 if (error < least)
                 {
-                    _1465 = uint(before_1);
+                    _1481 = uint(before_1);
                 }
                 else
                 {
-                    _1465 = choice;
+                    _1481 = choice;
                 }
-                choice = _1465;
+                choice = _1481;
                 least = fast::min(least, error);
             }
             path_errors[(((~_step) & 1) * 64) + int(gl_LocalInvocationID.x)] = least;
@@ -916,8 +936,8 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
         {
             state = (path_errors[other] < path_errors[state]) ? other : state;
         }
-        int _1552 = steps - 1;
-        for (int _step_1 = _1552; _step_1 >= 0; _step_1--)
+        int _1568 = steps - 1;
+        for (int _step_1 = _1568; _step_1 >= 0; _step_1--)
         {
             int before_2 = int((path_choices[((_step_1 / 8) * 64) + state] >> uint(4 * (_step_1 & 7))) & 15u);
             symbols[first + _step_1] = uint(state & (count - 1));
@@ -933,12 +953,12 @@ void follow_trellis(thread const int& number, thread const Part& part, thread ui
 }
 
 static inline __attribute__((always_inline))
-void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1505], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1521], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float2 (&block_notes)[MOST_BLOCKS])
 {
-    int _2198 = int(gl_LocalInvocationID.x);
-    int _2243;
-    float _2277;
-    for (int own = 0, at = _2198; own < SHARES; own++, at += THREADS)
+    int _2236 = int(gl_LocalInvocationID.x);
+    int _2281;
+    float _2315;
+    for (int own = 0, at = _2236; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < width_of(param))
@@ -954,7 +974,7 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
             float y = row[at] / ((threadgroup float*)&block_notes[block_of(param_5, param_6)])[1u];
             if (part.bits == 8)
             {
-                _2243 = int(rint(y)) & 255;
+                _2281 = int(rint(y)) & 255;
             }
             else
             {
@@ -962,30 +982,30 @@ void choose_symbols(thread const int& side, thread uint3& gl_LocalInvocationID, 
                 int param_8 = number;
                 int param_9 = part.bits;
                 float param_10 = y;
-                _2243 = nearest(param_7, param_8, param_9, param_10, thresholds);
+                _2281 = nearest(param_7, param_8, param_9, param_10, thresholds);
             }
-            int symbol = _2243;
+            int symbol = _2281;
             symbols[at] = uint(symbol);
-            bool _2276;
+            bool _2314;
             if (!bool(part.trellis))
             {
-                _2276 = part.bits == 8;
+                _2314 = part.bits == 8;
             }
             else
             {
-                _2276 = bool(part.trellis);
+                _2314 = bool(part.trellis);
             }
-            if (_2276)
+            if (_2314)
             {
-                _2277 = y;
+                _2315 = y;
             }
             else
             {
                 int param_11 = number;
                 int param_12 = symbol;
-                _2277 = code_word(param_11, param_12, codes);
+                _2315 = code_word(param_11, param_12, codes);
             }
-            levels[at] = _2277;
+            levels[at] = _2315;
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
@@ -1040,26 +1060,26 @@ int slab_line(thread const Part& part, thread const int& slab)
 static inline __attribute__((always_inline))
 int low_width(thread const Part& part)
 {
-    bool _443 = part.bits == 3;
-    bool _451;
-    if (!_443)
+    bool _455 = part.bits == 3;
+    bool _463;
+    if (!_455)
     {
-        _451 = part.bits == 5;
+        _463 = part.bits == 5;
     }
     else
     {
-        _451 = _443;
+        _463 = _455;
     }
-    int _452;
-    if (_451)
+    int _464;
+    if (_463)
     {
-        _452 = part.bits - 1;
+        _464 = part.bits - 1;
     }
     else
     {
-        _452 = part.bits;
+        _464 = part.bits;
     }
-    return _452;
+    return _464;
 }
 
 static inline __attribute__((always_inline))
@@ -1069,31 +1089,31 @@ uint plane_mask(thread const int& width)
 }
 
 static inline __attribute__((always_inline))
-void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2523)
+void store_plane(thread const int& line, thread const int& word, thread const int& vector, thread const int& width, thread const uint& bits, thread const uint& bytes, device Words& v_2571)
 {
     int at = (16 * (line + ((vector * width) / 8))) + word;
     int shift = (vector * width) & 7;
     int param = width;
     uint mask = plane_mask(param) & bytes;
-    uint _2530 = atomic_fetch_and_explicit((device atomic_uint*)&v_2523.words[at], ~(mask << uint(shift)), memory_order_relaxed);
-    uint _2538 = atomic_fetch_or_explicit((device atomic_uint*)&v_2523.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
+    uint _2578 = atomic_fetch_and_explicit((device atomic_uint*)&v_2571.words[at], ~(mask << uint(shift)), memory_order_relaxed);
+    uint _2586 = atomic_fetch_or_explicit((device atomic_uint*)&v_2571.words[at], (bits & mask) << uint(shift), memory_order_relaxed);
 }
 
 static inline __attribute__((always_inline))
-void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2523)
+void store_symbols(thread const int& side, thread const int& tile, thread const int& cell, thread uint3& gl_LocalInvocationID, threadgroup uint (&symbols)[WIDEST], device Words& v_2571)
 {
     int together = (side == 0) ? 4 : 1;
     int byte = 8 * (cell / 16);
     int at = together * int(gl_LocalInvocationID.x);
-    int _2590;
-    int _2605;
-    uint _2617;
-    uint _2652;
+    int _2638;
+    int _2653;
+    uint _2665;
+    uint _2700;
     for (;;)
     {
         int param = side;
-        int _2561 = width_of(param);
-        if (at < _2561)
+        int _2609 = width_of(param);
+        if (at < _2609)
         {
             int param_1 = side;
             int param_2 = at / 16;
@@ -1107,47 +1127,47 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
             int width = low_width(param_7);
             if (side == 0)
             {
-                _2590 = (at % 16) + (cell / 16);
+                _2638 = (at % 16) + (cell / 16);
             }
             else
             {
-                _2590 = cell % 16;
+                _2638 = cell % 16;
             }
-            int vector = _2590;
+            int vector = _2638;
             if (side == 0)
             {
-                _2605 = cell % 16;
+                _2653 = cell % 16;
             }
             else
             {
-                _2605 = at % 16;
+                _2653 = at % 16;
             }
-            int word = _2605;
+            int word = _2653;
             if (side == 0)
             {
-                _2617 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
+                _2665 = ((symbols[at] | (symbols[at + 1] << uint(8))) | (symbols[at + 2] << uint(16))) | (symbols[at + 3] << uint(24));
             }
             else
             {
-                _2617 = symbols[at] << uint(byte);
+                _2665 = symbols[at] << uint(byte);
             }
-            uint bits = _2617;
+            uint bits = _2665;
             if (side == 0)
             {
-                _2652 = 4294967295u;
+                _2700 = 4294967295u;
             }
             else
             {
-                _2652 = 255u << uint(byte);
+                _2700 = 255u << uint(byte);
             }
-            uint bytes = _2652;
+            uint bytes = _2700;
             int param_8 = line;
             int param_9 = word;
             int param_10 = vector;
             int param_11 = width;
             uint param_12 = bits;
             uint param_13 = bytes;
-            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2523);
+            store_plane(param_8, param_9, param_10, param_11, param_12, param_13, v_2571);
             if (part.bits > width)
             {
                 int param_14 = line + (2 * width);
@@ -1156,7 +1176,7 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
                 int param_17 = 1;
                 uint param_18 = bits >> uint(width);
                 uint param_19 = bytes;
-                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2523);
+                store_plane(param_14, param_15, param_16, param_17, param_18, param_19, v_2571);
             }
             at += (together * THREADS);
             continue;
@@ -1169,15 +1189,15 @@ void store_symbols(thread const int& side, thread const int& tile, thread const 
 }
 
 static inline __attribute__((always_inline))
-void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_652, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS])
+void store_scales(thread const int& side, thread const int& tile, thread const int& cell, device Halves& v_670, thread uint3& gl_LocalInvocationID, threadgroup float (&row)[WIDEST], threadgroup uint (&codes)[140], threadgroup float (&levels)[WIDEST], threadgroup float (&quad_terms)[_1686], threadgroup float (&block_terms)[_1703], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup int& broken)
 {
     int quad = int(gl_LocalInvocationID.x);
     for (;;)
     {
         int param = side;
-        int _2361 = width_of(param);
-        int _2362 = _2361 / 4;
-        if (quad < _2362)
+        int _2399 = width_of(param);
+        int _2400 = _2399 / 4;
+        if (quad < _2400)
         {
             float4 level0 = float4(levels[4 * quad], levels[(4 * quad) + 1], levels[(4 * quad) + 2], levels[(4 * quad) + 3]);
             int param_1 = side;
@@ -1206,44 +1226,53 @@ void store_scales(thread const int& side, thread const int& tile, thread const i
         int param_11 = int(gl_LocalInvocationID.x);
         float2 terms = terms_of(param_11, block_terms).xy;
         float2 notes = block_notes[int(gl_LocalInvocationID.x)];
-        float _2441;
+        float _2479;
         if (rule == 0)
         {
-            _2441 = notes.y;
+            _2479 = notes.y;
         }
         else
         {
-            float _2449;
+            float _2487;
             if (rule == 1)
             {
-                _2449 = terms.x / terms.y;
+                _2487 = terms.x / terms.y;
             }
             else
             {
-                float _2460;
+                float _2498;
                 if (rule == 2)
                 {
-                    _2460 = sqrt(notes.x / terms.y);
+                    _2498 = sqrt(notes.x / terms.y);
                 }
                 else
                 {
-                    _2460 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
+                    _2498 = notes.x / fast::max(terms.x, 1.0000000031710768509710513471353e-30);
                 }
-                _2449 = _2460;
+                _2487 = _2498;
             }
-            _2441 = _2449;
+            _2479 = _2487;
         }
-        float scale = _2441;
-        float param_12 = scale;
-        v_652.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(to_bf16(param_12));
+        float scale = _2479;
+        uint _2536;
+        if (broken != 0)
+        {
+            _2536 = 32704u;
+        }
+        else
+        {
+            float param_12 = scale;
+            _2536 = to_bf16(param_12);
+        }
+        v_670.halves[((32 * (tile + ((side == 0) ? KEY_SCALES_LINE : VALUE_SCALES_LINE))) + (64 * int(gl_LocalInvocationID.x))) + cell] = ushort(_2536);
     }
 }
 
 static inline __attribute__((always_inline))
-void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_543, constant Arguments& arguments, const device ValueRows& v_569, device Halves& v_652, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_737, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_800, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1505], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1670], threadgroup float (&block_terms)[_1687], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], device Words& v_2523, const device Cells& v_2740)
+void encode(thread const int& side, thread const int& head, thread const int& token, const device KeyRows& v_561, constant Arguments& arguments, const device ValueRows& v_587, device Halves& v_670, thread uint3& gl_LocalInvocationID, thread spvUnsafeArray<int, SHARES>& channels, const device Conditioning& v_753, thread spvUnsafeArray<float, SHARES>& means, thread spvUnsafeArray<float, SHARES>& gains, thread spvUnsafeArray<uint, SHARES>& spans, const device Tables& v_816, thread spvUnsafeArray<uint, QUAD_SHARES>& quad_spans, threadgroup float (&row)[WIDEST], thread spvUnsafeArray<float, SHARES>& held, threadgroup uint (&codes)[140], threadgroup float (&path_errors)[128], threadgroup float (&levels)[WIDEST], threadgroup uint (&path_choices)[_1521], threadgroup uint (&symbols)[WIDEST], threadgroup float (&thresholds)[128], threadgroup float (&quad_terms)[_1686], threadgroup float (&block_terms)[_1703], threadgroup float2 (&block_notes)[MOST_BLOCKS], threadgroup float (&candidates)[CANDIDATES], threadgroup int& broken, device Words& v_2571, const device Cells& v_2788)
 {
-    int _2705 = int(gl_LocalInvocationID.x);
-    for (int own = 0, at = _2705; own < SHARES; own++, at += THREADS)
+    int _2753 = int(gl_LocalInvocationID.x);
+    for (int own = 0, at = _2753; own < SHARES; own++, at += THREADS)
     {
         int param = side;
         if (at < size_of(param))
@@ -1252,10 +1281,10 @@ void encode(thread const int& side, thread const int& head, thread const int& to
             int param_2 = head;
             int param_3 = token;
             int param_4 = at;
-            held[own] = given(param_1, param_2, param_3, param_4, v_543, arguments, v_569);
+            held[own] = given(param_1, param_2, param_3, param_4, v_561, arguments, v_587);
         }
     }
-    int number = ((device int*)&v_2740.cells[token])[0u];
+    int number = ((device int*)&v_2788.cells[token])[0u];
     int cell = number & 63;
     int param_5 = side;
     int param_6 = head;
@@ -1264,8 +1293,8 @@ void encode(thread const int& side, thread const int& head, thread const int& to
     int param_8 = side;
     if (!is_coded(param_8))
     {
-        int _2766 = int(gl_LocalInvocationID.x);
-        for (int own_1 = 0, at_1 = _2766; own_1 < SHARES; own_1++, at_1 += THREADS)
+        int _2814 = int(gl_LocalInvocationID.x);
+        for (int own_1 = 0, at_1 = _2814; own_1 < SHARES; own_1++, at_1 += THREADS)
         {
             int param_9 = side;
             if (at_1 < size_of(param_9))
@@ -1275,33 +1304,37 @@ void encode(thread const int& side, thread const int& head, thread const int& to
                 int param_12 = number;
                 int param_13 = at_1;
                 float param_14 = held[own_1];
-                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_652);
+                store_half(param_10, param_11, param_12, param_13, param_14, arguments, v_670);
             }
         }
         return;
     }
     int param_15 = side;
     int param_16 = head;
-    load_conditioning(param_15, param_16, gl_LocalInvocationID, channels, v_737, means, gains, spans, v_800, quad_spans);
+    load_conditioning(param_15, param_16, gl_LocalInvocationID, channels, v_753, means, gains, spans, v_816, quad_spans);
     for (int first = 0; first < 140; first += THREADS)
     {
         int word = first + int(gl_LocalInvocationID.x);
         int level0 = (((side == 0) ? KEY_TABLE : VALUE_TABLE) + ((word >> 5) * 35)) + (word & 31);
         if (word < 140)
         {
-            codes[word] = v_800.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
+            codes[word] = v_816.tables[((side == 0) ? KEY_TABLE : VALUE_TABLE) + word];
         }
         if (word < 128)
         {
-            thresholds[word] = 0.5 * (as_type<float>(v_800.tables[level0 - 1]) + as_type<float>(v_800.tables[level0]));
+            thresholds[word] = 0.5 * (as_type<float>(v_816.tables[level0 - 1]) + as_type<float>(v_816.tables[level0]));
         }
     }
     if (int(gl_LocalInvocationID.x) < CANDIDATES)
     {
-        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_800.tables[int(gl_LocalInvocationID.x)]);
+        candidates[int(gl_LocalInvocationID.x)] = as_type<float>(v_816.tables[int(gl_LocalInvocationID.x)]);
     }
-    int _2883 = int(gl_LocalInvocationID.x);
-    for (int own_2 = 0, at_2 = _2883; own_2 < SHARES; own_2++, at_2 += THREADS)
+    if (int(gl_LocalInvocationID.x) == 0)
+    {
+        broken = 0;
+    }
+    int _2937 = int(gl_LocalInvocationID.x);
+    for (int own_2 = 0, at_2 = _2937; own_2 < SHARES; own_2++, at_2 += THREADS)
     {
         int param_17 = side;
         if (at_2 < size_of(param_17))
@@ -1310,54 +1343,68 @@ void encode(thread const int& side, thread const int& head, thread const int& to
         }
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    int _2911 = int(gl_LocalInvocationID.x);
-    for (int own_3 = 0, at_3 = _2911; own_3 < SHARES; own_3++, at_3 += THREADS)
+    int _2965 = int(gl_LocalInvocationID.x);
+    for (int own_3 = 0, at_3 = _2965; own_3 < SHARES; own_3++, at_3 += THREADS)
     {
         int param_18 = side;
         if (at_3 < size_of(param_18))
         {
-            float param_19 = (row[channels[own_3]] - means[own_3]) * gains[own_3];
-            float param_20 = 999999995904.0;
-            held[own_3] = limited(param_19, param_20);
+            float param_19 = held[own_3];
+            if (!is_finite(param_19))
+            {
+                int _2988 = atomic_fetch_max_explicit((threadgroup atomic_int*)&broken, 1, memory_order_relaxed);
+            }
         }
     }
-    int param_21 = side;
-    rotate(param_21, gl_LocalInvocationID, spans, v_800, quad_spans, row, held);
-    int param_22 = side;
-    measure_blocks(param_22, gl_LocalInvocationID, row, codes, quad_terms, block_terms, block_notes);
+    int _2997 = int(gl_LocalInvocationID.x);
+    for (int own_4 = 0, at_4 = _2997; own_4 < SHARES; own_4++, at_4 += THREADS)
+    {
+        int param_20 = side;
+        if (at_4 < size_of(param_20))
+        {
+            float param_21 = (row[channels[own_4]] - means[own_4]) * gains[own_4];
+            float param_22 = 999999995904.0;
+            held[own_4] = limited(param_21, param_22);
+        }
+    }
+    int param_23 = side;
+    rotate(param_23, gl_LocalInvocationID, spans, v_816, quad_spans, row, held);
+    int param_24 = side;
+    measure_blocks(param_24, gl_LocalInvocationID, row, codes, quad_terms, block_terms, block_notes);
     if (((side == 0) ? KEY_SCALE_RULE : VALUE_SCALE_RULE) != 0)
     {
-        int param_23 = side;
-        search_scales(param_23, gl_LocalInvocationID, v_800, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
+        int param_25 = side;
+        search_scales(param_25, gl_LocalInvocationID, v_816, row, codes, thresholds, quad_terms, block_terms, block_notes, candidates);
     }
-    int param_24 = side;
-    choose_symbols(param_24, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
+    int param_26 = side;
+    choose_symbols(param_26, gl_LocalInvocationID, row, codes, path_errors, levels, path_choices, symbols, thresholds, block_notes);
     if (number >= 0)
     {
-        int param_25 = side;
-        int param_26 = tile;
-        int param_27 = cell;
-        store_symbols(param_25, param_26, param_27, gl_LocalInvocationID, symbols, v_2523);
-        int param_28 = side;
-        int param_29 = tile;
-        int param_30 = cell;
-        store_scales(param_28, param_29, param_30, v_652, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes);
+        int param_27 = side;
+        int param_28 = tile;
+        int param_29 = cell;
+        store_symbols(param_27, param_28, param_29, gl_LocalInvocationID, symbols, v_2571);
+        int param_30 = side;
+        int param_31 = tile;
+        int param_32 = cell;
+        store_scales(param_30, param_31, param_32, v_670, gl_LocalInvocationID, row, codes, levels, quad_terms, block_terms, block_notes, broken);
     }
 }
 
-kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_800 [[buffer(0)]], const device KeyRows& v_543 [[buffer(1)]], const device ValueRows& v_569 [[buffer(2)]], const device Conditioning& v_737 [[buffer(3)]], const device Cells& v_2740 [[buffer(4)]], device Words& v_2523 [[buffer(5)]], device Halves& v_652 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
+kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const device Tables& v_816 [[buffer(0)]], const device KeyRows& v_561 [[buffer(1)]], const device ValueRows& v_587 [[buffer(2)]], const device Conditioning& v_753 [[buffer(3)]], const device Cells& v_2788 [[buffer(4)]], device Words& v_2571 [[buffer(5)]], device Halves& v_670 [[buffer(6)]], uint3 gl_WorkGroupID [[threadgroup_position_in_grid]], uint3 gl_NumWorkGroups [[threadgroups_per_grid]], uint3 gl_LocalInvocationID [[thread_position_in_threadgroup]])
 {
     threadgroup float row[WIDEST];
     threadgroup uint codes[140];
     threadgroup float path_errors[128];
     threadgroup float levels[WIDEST];
-    threadgroup uint path_choices[_1505];
+    threadgroup uint path_choices[_1521];
     threadgroup uint symbols[WIDEST];
     threadgroup float thresholds[128];
-    threadgroup float quad_terms[_1670];
-    threadgroup float block_terms[_1687];
+    threadgroup float quad_terms[_1686];
+    threadgroup float block_terms[_1703];
     threadgroup float2 block_notes[MOST_BLOCKS];
     threadgroup float candidates[CANDIDATES];
+    threadgroup int broken;
     spvUnsafeArray<int, SHARES> channels;
     spvUnsafeArray<float, SHARES> means;
     spvUnsafeArray<float, SHARES> gains;
@@ -1372,14 +1419,14 @@ kernel void main0(constant Arguments& arguments [[buffer(ARGUMENTS)]], const dev
             int param = 0;
             int param_1 = head;
             int param_2 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
-            encode(param, param_1, param_2, v_543, arguments, v_569, v_652, gl_LocalInvocationID, channels, v_737, means, gains, spans, v_800, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2523, v_2740);
+            encode(param, param_1, param_2, v_561, arguments, v_587, v_670, gl_LocalInvocationID, channels, v_753, means, gains, spans, v_816, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, broken, v_2571, v_2788);
         }
         else
         {
             int param_3 = 1;
             int param_4 = head;
             int param_5 = long_index(gl_WorkGroupID, gl_NumWorkGroups);
-            encode(param_3, param_4, param_5, v_543, arguments, v_569, v_652, gl_LocalInvocationID, channels, v_737, means, gains, spans, v_800, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, v_2523, v_2740);
+            encode(param_3, param_4, param_5, v_561, arguments, v_587, v_670, gl_LocalInvocationID, channels, v_753, means, gains, spans, v_816, quad_spans, row, held, codes, path_errors, levels, path_choices, symbols, thresholds, quad_terms, block_terms, block_notes, candidates, broken, v_2571, v_2788);
         }
     }
 }

@@ -4,15 +4,15 @@ use std::ffi::{CStr, CString};
 use std::path::Path;
 
 use llama::{
-    AttentionPath, Batch, Context, Defer, Dequantize, KvCache, KvType, Model, ModelOptions, Probe,
-    Side,
+    AttentionPath, Batch, Context, Defer, Dequantize, Error, KvCache, KvType, Model, ModelOptions,
+    Probe, Side,
 };
 use llama_sys as sys;
-use llama_testkit::{Kind, Synthetic};
+use llama_testkit::{Kind, Synthetic, TensorType};
 
 use crate::{
-    DEVICE_ROUNDING, assert_near, context, continuation, distance, logits, options, prefill, stock,
-    tokens,
+    DEVICE_ROUNDING, assert_near, context, continuation, distance, logits, missed_broken_weights,
+    options, prefill, stock, tokens,
 };
 
 /// Upstream's kernels on the two devices round differently.
@@ -206,6 +206,48 @@ fn state_saved_on_one_device_is_restored_on_the_other() {
             "restored",
         );
     }
+}
+
+/// Half-precision products would clamp a NaN: see docs/library.md.
+fn in_full_precision(kind: Kind) -> Synthetic {
+    Synthetic::new(kind).layers(1).weights(TensorType::F32)
+}
+
+#[test]
+fn a_broken_weight_is_an_error() {
+    let cache = short_window(KvType::Turbo4);
+    let cases = [
+        (Kind::Llama, cache.clone()),
+        (Kind::Llama, cache.clone().defer(Defer::Off)),
+        (Kind::Softcap, cache),
+    ];
+    // A lone token, a batch that fits the window, and one that does not.
+    let missed = cases.map(|(kind, cache)| {
+        let synthetic = in_full_precision(kind);
+        missed_broken_weights(&synthetic, "Vulkan0", &cache, &[&[1], &[5], &[70]])
+    });
+    assert!(missed.iter().all(Vec::is_empty), "{missed:#?}");
+}
+
+#[test]
+fn a_broken_half_precision_weight_is_an_error_by_the_first_generated_token() {
+    let synthetic = Synthetic::new(Kind::Llama).layers(1);
+    let cache = short_window(KvType::Turbo4);
+    let missed = missed_broken_weights(&synthetic, "Vulkan0", &cache, &[&[1], &[70, 1]]);
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+/// The broken token has left the window by the time that logits are read.
+#[test]
+fn a_broken_token_whose_logits_nobody_reads_is_an_error() {
+    let file = in_full_precision(Kind::Llama).broken_file("token_embd.weight", f32::NAN);
+    let cache = short_window(KvType::Turbo4).no_calibration();
+    let mut context = context(&on_gpu(&file), cache);
+    context.feed(0, &[9]).unwrap();
+    prefill(&mut context, 0, &[0]);
+    prefill(&mut context, 0, &tokens(70, 1));
+    let result = context.feed(0, &[9]).map(drop);
+    assert!(matches!(result, Err(Error::NotFinite { .. })), "{result:?}");
 }
 
 /// The name, type and row length of each matrix in the layers of a GGUF file.

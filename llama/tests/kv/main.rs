@@ -108,6 +108,34 @@ fn fresh_continuation(model: &Model, cache: &KvCache, held: &[Token]) -> Vec<f32
     continuation(&mut context, 0)
 }
 
+/// Breaks one weight of the queries, keys or values, and feeds each list of batch sizes to a new
+/// context. Describes the runs that do not end in `NotFinite`.
+#[cfg(any(feature = "vulkan", feature = "metal"))]
+fn missed_broken_weights(
+    synthetic: &Synthetic,
+    device: &str,
+    cache: &KvCache,
+    runs: &[&[usize]],
+) -> Vec<String> {
+    let mut missed = Vec::new();
+    for tensor in ["attn_q", "attn_k", "attn_v"] {
+        for value in [f32::NAN, f32::INFINITY] {
+            let file = synthetic.broken_file(&format!("blk.0.{tensor}.weight"), value);
+            let model = ModelOptions::new().device(device).open(file).unwrap();
+            for batches in runs {
+                // Calibration has a check of its own.
+                let mut context = context(&model, cache.clone().no_calibration());
+                let feed = |&count: &usize| context.feed(0, &tokens(count, 1)).map(drop);
+                let result = batches.iter().try_for_each(feed);
+                if !matches!(result, Err(llama::Error::NotFinite { .. })) {
+                    missed.push(format!("{value} in {tensor}, {batches:?}: {result:?}"));
+                }
+            }
+        }
+    }
+    missed
+}
+
 #[track_caller]
 fn assert_near(actual: &[f32], expected: &[f32], limit: f64, case: impl std::fmt::Debug) {
     let distance = distance(actual, expected);

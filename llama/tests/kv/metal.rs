@@ -5,7 +5,10 @@ use llama::AttentionPath::{self, Dequantize, Native};
 use llama::{Context, Defer, KvCache, Model, ModelOptions};
 use llama_testkit::{Kind, Synthetic};
 
-use crate::{DEVICE_ROUNDING, assert_near, continuation, logits, options, prefill, tokens};
+use crate::{
+    DEVICE_ROUNDING, assert_near, continuation, logits, missed_broken_weights, options, prefill,
+    tokens,
+};
 
 fn on(device: &str, kind: Kind) -> Model {
     let file = Synthetic::new(kind).layers(1).file();
@@ -58,6 +61,15 @@ fn generation_is_fused_and_prefill_dequantizes() {
 fn prefill_is_fused_if_dequantizing_is_forbidden() {
     let cache = cache("fit3").dequantize(llama::Dequantize::Never);
     agrees("MTL0", Kind::Llama, &cache, [Native; 2]);
+}
+
+/// A lone token is fused, and a prompt dequantized.
+#[test]
+#[ignore = "needs a Metal device"]
+fn a_broken_weight_is_an_error() {
+    let synthetic = Synthetic::new(Kind::Llama).layers(1);
+    let missed = missed_broken_weights(&synthetic, "MTL0", &cache("fit3"), &[&[1], &[40]]);
+    assert!(missed.is_empty(), "{missed:#?}");
 }
 
 /// The process would abort after the tests, and so fail.
