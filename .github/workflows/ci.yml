@@ -73,7 +73,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        name: [lint, package, examples, arm, sanitize, vulkan, metal]
+        name: [lint, package, examples, arm, platforms, sanitize, vulkan, metal]
     runs-on: ubuntu-24.04
     # The committed Metal source is the output of Debian 12's SPIRV-Cross.
     container: ${{ matrix.name == 'metal' && 'rust:bookworm' || '' }}
