@@ -70,7 +70,7 @@ unsafe extern "C" fn run(
     let run = || unsafe {
         let nodes = (0..sys::ggml_graph_n_nodes(graph))
             .filter_map(|index| Tensor::new(sys::ggml_graph_node(graph, index)));
-        let mut rewritten = RewrittenGraph::new(isa()?, nodes);
+        let mut rewritten = RewrittenGraph::new(isa()?, nodes)?;
         let mut nodes = rewritten.nodes();
         Ok(sys::lrs_cpu_run(
             backend,

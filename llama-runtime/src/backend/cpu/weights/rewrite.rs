@@ -9,6 +9,7 @@ use llama_sys as sys;
 use super::recognize::{self, Input, is_computed};
 use super::rope::{Rope, Table};
 use super::step::{Step, overlap};
+use crate::Result;
 use crate::ggml::Tensor;
 
 /// How many nodes ahead to look for products of the same input. Biases, norms and RoPE lie between
@@ -30,7 +31,7 @@ pub(super) struct RewrittenGraph {
 impl RewrittenGraph {
     /// # Safety
     /// The nodes are allocated for the CPU backend, and stay so while the graph lives.
-    pub unsafe fn new(isa: Isa, nodes: impl Iterator<Item = Tensor>) -> Self {
+    pub unsafe fn new(isa: Isa, nodes: impl Iterator<Item = Tensor>) -> Result<Self> {
         let mut waiting: VecDeque<_> = nodes.filter(|&node| is_computed(node)).collect();
         let mut graph = Self {
             isa,
@@ -41,7 +42,7 @@ impl RewrittenGraph {
             if let Some((operation, rows)) = recognize::row_operation(node) {
                 graph.operate(node, operation, rows);
             } else if let Some(rope) = Rope::of(node) {
-                let operation = rope.operation(graph.table(rope));
+                let operation = rope.operation(graph.table(rope)?);
                 graph.operate(node, operation, rope.tokens);
             // SAFETY: the caller's promise.
             } else if let Some((first, input)) = unsafe { recognize::product(node) } {
@@ -61,7 +62,7 @@ impl RewrittenGraph {
                 graph.entries.push(Entry::Upstream(node.as_ptr()));
             }
         }
-        graph
+        Ok(graph)
     }
 
     /// What to run. The graph must then stay as it is.
@@ -97,15 +98,14 @@ impl RewrittenGraph {
         }
     }
 
-    fn table(&mut self, rope: Rope) -> &mut Table {
-        let known = self.tables.iter().position(|table| table.suits(rope));
-        let index = known.unwrap_or_else(|| {
-            let mut table = Table::new(rope);
-            self.entries.push(Entry::Upstream(table.node()));
-            self.tables.push(table);
-            self.tables.len() - 1
-        });
-        &mut self.tables[index]
+    fn table(&mut self, rope: Rope) -> Result<&mut Table> {
+        if let Some(index) = self.tables.iter().position(|table| table.suits(rope)) {
+            return Ok(&mut self.tables[index]);
+        }
+        let (index, mut table) = (self.tables.len(), Table::new(rope)?);
+        self.entries.push(Entry::Upstream(table.node()));
+        self.tables.push(table);
+        Ok(&mut self.tables[index])
     }
 }
 

@@ -3,11 +3,12 @@
 //! Its own node still makes the table, by rotating the number 1 in each pair. So every kind of
 //! frequency scaling is exactly llama.cpp's.
 
-use llama_kernels::{RowFunction, RowOperation, Strided};
+use llama_kernels::{OutOfMemory, RowFunction, RowOperation, Strided, try_vec};
 use llama_sys as sys;
 
 use super::recognize::rows;
 use crate::ggml::Tensor;
+use crate::{Error, Result};
 
 /// A node that rotates whole heads by one position a token.
 #[derive(Clone, Copy)]
@@ -62,14 +63,15 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn new(rope: Rope) -> Self {
+    pub fn new(rope: Rope) -> Result<Self> {
         let head = rope.node.size()[0];
         let is_real = |index: usize| match rope.operation.function {
             RowFunction::RotateHalves => index < head / 2,
             _ => index.is_multiple_of(2),
         };
         let mut ones: Vec<f32> = (0..head).map(|index| f32::from(is_real(index))).collect();
-        let mut angles = vec![0.0; head * rope.tokens];
+        let mut angles = try_vec(0.0, head * rope.tokens)
+            .map_err(|OutOfMemory(bytes)| Error::OutOfMemory("RoPE's angles", bytes))?;
         let one_head = |floats: &mut Vec<f32>, stride: usize| {
             let mut tensor = *rope.node.raw();
             tensor.ne[1] = 1;
@@ -82,11 +84,11 @@ impl Table {
         let first = tensors.as_mut_ptr();
         // SAFETY: there are two, and they stay where they are.
         unsafe { (*first).src[0] = first.add(1) };
-        Self {
+        Ok(Self {
             tensors,
             _ones: ones,
             angles,
-        }
+        })
     }
 
     /// The node to run before the table is used.
