@@ -1,7 +1,8 @@
 //! Chooses how to multiply, from the type of the weights and the number of tokens.
 
-use super::blocks::Levels;
+use super::blocks::{GROUP, Levels};
 use super::encoding::Encoding;
+use crate::simd::Register;
 
 /// Up to this many tokens, reading and unpacking the weights takes much of the time.
 pub(super) const FEW_TOKENS: usize = 12;
@@ -26,12 +27,15 @@ pub(super) enum Method {
 
 impl Method {
     #[inline(always)]
-    pub const fn new(encoding: Encoding, tokens: usize) -> Self {
+    pub const fn new<R: Register>(_: R, encoding: Encoding, tokens: usize) -> Self {
         let many = tokens > FEW_TOKENS;
         let Some(format) = encoding.format() else {
             return if many { Self::Shorts } else { Self::Floats };
         };
-        let merged = many && format.merged_span > format.span;
+        // With blocks of 32, llama.cpp gives each 32 activations a scale. To be as accurate we can
+        // merge only where activations have steps of their own.
+        let may_merge = format.columns > GROUP || R::PAIR_SUMS;
+        let merged = many && may_merge && format.merged_span > format.span;
         Self::Bytes {
             span: if merged {
                 format.merged_span

@@ -27,6 +27,7 @@ use self::order::{Chunk, Order};
 use self::queue::Queue;
 use crate::pool::{PoolThread, SharedSlice};
 use crate::scratch::lines_for;
+use crate::simd::register::scalar::Scalar;
 use crate::simd::{Isa, LANES, Line, Register, dispatch_register};
 
 /// A matrix, and where its results go.
@@ -84,7 +85,7 @@ struct Work<'a> {
 
 /// The most stretches that a token's activations take. An expert may get only a few tokens.
 fn stretches(encoding: Encoding, columns: usize) -> usize {
-    columns.div_ceil(STRETCH * Method::new(encoding, 1).quad_columns())
+    columns.div_ceil(STRETCH * Method::new(Scalar, encoding, 1).quad_columns())
 }
 
 impl Multiplication<'_> {
@@ -178,7 +179,7 @@ impl Work<'_> {
     unsafe fn round<R: Register>(&self, r: R, place: usize, input: &[f32]) {
         let chunk = self.order.chunk_at(place).places;
         let (token, tokens) = (place - chunk.start, chunk.len());
-        let method = Method::new(self.multiplication.encoding, tokens);
+        let method = Method::new(r, self.multiplication.encoding, tokens);
         for (stretch, values) in input.chunks(STRETCH * method.quad_columns()).enumerate() {
             let first = chunk.start * self.stretches + stretch * tokens;
             // SAFETY: the caller's promise.
@@ -228,10 +229,10 @@ impl Work<'_> {
         } = self.multiplication;
         let row_bytes = encoding.row_bytes(columns);
         let (first, count) = (places.start * self.stretches, places.len() * self.stretches);
-        let job = Job {
+        let job = |method| Job {
             encoding,
             codebook,
-            method: Method::new(encoding, places.len()),
+            method,
             weights: &product.weights[expert * product.rows * row_bytes..]
                 [..product.rows * row_bytes],
             row_bytes,
@@ -244,6 +245,6 @@ impl Work<'_> {
             summaries: unsafe { &*self.summaries.read_only(first * STRETCH, count * STRETCH) },
             output: &output,
         };
-        dispatch_register!(self.isa, r => job.run(r, self.workspace));
+        dispatch_register!(self.isa, r => job(Method::new(r, encoding, places.len())).run(r, self.workspace));
     }
 }

@@ -120,6 +120,15 @@ impl Isa {
         Self::available()[0]
     }
 
+    /// Whether it can look up a table of thousands of entries in registers, as the grids of the
+    /// IQ1, IQ2 and IQ3 types are.
+    pub fn has_wide_lookups(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return matches!(self.0, Backend::Avx512(_));
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     /// Whether it has instructions that multiply bytes and add the products, as the weight kernels
     /// need to be fast.
     pub fn has_dot_products(self) -> bool {

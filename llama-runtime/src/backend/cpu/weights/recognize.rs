@@ -1,6 +1,6 @@
 //! Tells which of ggml's nodes our kernels can compute. Nothing here reads a tensor's data.
 
-use llama_kernels::{Encoding, Product, RowFunction, RowOperation, Strided};
+use llama_kernels::{Encoding, Isa, Product, RowFunction, RowOperation, Strided};
 use llama_sys as sys;
 
 use super::types::WeightType;
@@ -93,7 +93,7 @@ pub(super) struct Input {
 ///
 /// # Safety
 /// The node is allocated, and stays so while the result is in use.
-pub(super) unsafe fn product(node: Tensor) -> Option<(Product<'static>, Input)> {
+pub(super) unsafe fn product(isa: Isa, node: Tensor) -> Option<(Product<'static>, Input)> {
     let routes = match node.raw().op {
         sys::GGML_OP_MUL_MAT if !node.has_product_hint() => None,
         sys::GGML_OP_MUL_MAT_ID => Some(node.source(2)?),
@@ -111,8 +111,10 @@ pub(super) unsafe fn product(node: Tensor) -> Option<(Product<'static>, Input)> 
     let is_plain = batches == 1
         && (experts == 1 || routes.is_some())
         && (repeats == 1 || repeats == node.size()[1]);
+    let batch = routes.map_or(tokens, |routes| routes.size()[1]);
+    let is_faster = WeightType::of(matrix.raw().type_)?.is_faster(isa, batch);
     // SAFETY: nothing writes a model's weights, and only the kernel writes through the output.
-    (is_dense && is_plain).then(|| unsafe {
+    (is_dense && is_plain && is_faster).then(|| unsafe {
         (
             Product {
                 weights: matrix.data(),

@@ -45,10 +45,10 @@ impl RewrittenGraph {
                 let operation = rope.operation(graph.table(rope)?);
                 graph.operate(node, operation, rope.tokens);
             // SAFETY: the caller's promise.
-            } else if let Some((first, input)) = unsafe { recognize::product(node) } {
+            } else if let Some((first, input)) = unsafe { recognize::product(isa, node) } {
                 let mut products = vec![first];
                 // SAFETY: the same.
-                unsafe { take_siblings(node, input, &mut waiting, &mut products) };
+                unsafe { take_siblings(isa, node, input, &mut waiting, &mut products) };
                 if input.repeats > 1 {
                     // Operations on a row would be repeated with it.
                     graph
@@ -125,6 +125,7 @@ fn sources(node: Tensor) -> impl Iterator<Item = Range<usize>> {
 /// # Safety
 /// As for [`RewrittenGraph::new`].
 unsafe fn take_siblings(
+    isa: Isa,
     first: Tensor,
     input: Input,
     waiting: &mut VecDeque<Tensor>,
@@ -144,7 +145,7 @@ unsafe fn take_siblings(
         if shares_input(&node)
             && !in_use.iter().any(|range| overlap(range, &output))
             // SAFETY: the caller's promise.
-            && let Some((product, own_input)) = unsafe { recognize::product(node) }
+            && let Some((product, own_input)) = unsafe { recognize::product(isa, node) }
             && own_input == input
         {
             products.push(product);

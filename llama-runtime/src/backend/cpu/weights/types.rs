@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
-use llama_kernels::{Codebook, Encoding};
+use llama_kernels::{Codebook, Encoding, Isa};
 use llama_sys as sys;
 
 /// A type that our kernels multiply.
@@ -14,6 +14,7 @@ pub struct WeightType {
     pub encoding: Encoding,
     /// Its grid, if it has one.
     pub codebook: Codebook,
+    has_grid: bool,
 }
 
 static TYPES: LazyLock<Vec<WeightType>> = LazyLock::new(|| {
@@ -30,6 +31,12 @@ impl WeightType {
     /// `None` for a type that is left to llama.cpp.
     pub fn of(ggml: sys::ggml_type) -> Option<&'static Self> {
         TYPES.iter().find(|known| known.ggml == ggml)
+    }
+
+    /// Whether our kernels beat llama.cpp's on a batch of this size. Looking up a grid in memory
+    /// costs them more, which takes a third token to repay.
+    pub fn is_faster(&self, isa: Isa, batch: usize) -> bool {
+        !self.has_grid || isa.has_wide_lookups() || batch > 2
     }
 
     fn new(ggml: sys::ggml_type) -> Option<Self> {
@@ -51,6 +58,7 @@ impl WeightType {
                 ggml,
                 encoding,
                 codebook,
+                has_grid: grid.entries > 0,
             })
         }
     }
