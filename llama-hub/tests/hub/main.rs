@@ -50,6 +50,22 @@ fn assert_fails<T: std::fmt::Debug>(result: llama_hub::Result<T>, saying: &str) 
 
 /// The logits after `tokens`.
 fn logits(model: &llama::Model, tokens: &[u32]) -> llama::Result<Vec<f32>> {
+    logits_with(model, llama::KvCache::default(), tokens)
+}
+
+/// llama.cpp rounds activations alike on every x86 processor, so these show the weights' own loss.
+fn stock_logits(model: &llama::Model, tokens: &[u32]) -> Vec<f32> {
+    logits_with(model, llama::KvCache::default().stock(), tokens).unwrap()
+}
+
+fn logits_with(
+    model: &llama::Model,
+    cache: llama::KvCache,
+    tokens: &[u32],
+) -> llama::Result<Vec<f32>> {
     let options = llama::ContextOptions::new().threads(1).context_size(64);
-    Ok(model.context(&options)?.feed(0, tokens)?.into())
+    Ok(model
+        .context(&options.kv_cache(cache))?
+        .feed(0, tokens)?
+        .into())
 }

@@ -4,7 +4,7 @@ use llama_hub::Weights;
 use serde_json::json;
 
 use crate::checkpoint::{Checkpoint, WIDTH};
-use crate::logits;
+use crate::stock_logits;
 
 /// The values in a block of the K-quants.
 const BLOCK: usize = 256;
@@ -39,7 +39,7 @@ fn measure(model: &Checkpoint, weights: Weights) -> (f64, f64) {
         let path = saved.import(weights).unwrap();
         let model = llama::Model::open(&path).unwrap();
         let size = path.metadata().unwrap().len() as f64;
-        (size, logits(&model, &TOKENS).unwrap())
+        (size, stock_logits(&model, &TOKENS))
     });
     let matrices = model.tensors.values().filter(|(shape, _)| shape.len() == 2);
     let count: usize = matrices.map(|(_, values)| values.len()).sum();

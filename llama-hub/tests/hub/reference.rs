@@ -114,7 +114,11 @@ impl Reference<'_> {
 
 /// The RMS error of the imported model's logits, as a fraction of their size.
 fn error(model: &Checkpoint, weights: Weights, scaling: fn(f64) -> f64) -> f64 {
-    let found = crate::logits(&model.save().open(weights), &TOKENS).unwrap();
+    let imported = model.save().open(weights);
+    let found = match weights {
+        Weights::F16 => crate::logits(&imported, &TOKENS).unwrap(),
+        _ => crate::stock_logits(&imported, &TOKENS),
+    };
     llama_kernels::relative_distance(&found, &Reference { model, scaling }.logits())
 }
 
