@@ -151,7 +151,7 @@ impl Multiplication<'_> {
         for place in thread.share(self.tokens) {
             let input = &input(work.order.token_at(place))[..self.columns];
             // SAFETY: threads have different places.
-            dispatch_register!(isa, r => unsafe { work.round(r, place, input) });
+            unsafe { dispatch_register!(isa, r => work.round(r, place, input)) };
         }
         (thread.barrier)();
         queue.drain(|jobs| {
