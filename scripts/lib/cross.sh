@@ -12,7 +12,7 @@ export PATH=$CONDA/bin:$PATH CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/cross
 
 # That compiler has the features of Rust 1.100 that we use, as unstable ones.
 export RUSTC_BOOTSTRAP=1
-export RUSTFLAGS="-Zcrate-attr=feature(atomic_try_update,cfg_select,if_let_guard,push_mut) -Astable_features -Aunused_features"
+export RUSTFLAGS="-Zcrate-attr=feature(atomic_try_update,cfg_select,if_let_guard) -Astable_features -Aunused_features"
 cargo() {
     command cargo "$1" --ignore-rust-version "${@:2}"
 }

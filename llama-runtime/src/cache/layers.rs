@@ -73,10 +73,11 @@ unsafe fn memory_on(all: &mut Vec<Memory>, device: Device, tensors: usize) -> Gr
     // SAFETY: the device is registered, and the rest is the caller's promise.
     unsafe {
         let kind = sys::ggml_backend_dev_buffer_type(device.as_ptr());
-        match all.iter().find(|memory| memory.kind == kind) {
-            Some(memory) => memory.graph(),
-            None => all.push_mut(Memory::new(device, tensors)).graph(),
+        if let Some(memory) = all.iter().find(|memory| memory.kind == kind) {
+            return memory.graph();
         }
+        all.push(Memory::new(device, tensors));
+        all[all.len() - 1].graph()
     }
 }
 

@@ -129,7 +129,9 @@ impl Gbnf {
 }
 
 fn find_token(spelling: &str, tokenizer: &Tokenizer) -> Result<Token> {
-    let id = spelling.strip_circumfix("<[", "]>");
+    let id = spelling
+        .strip_prefix("<[")
+        .and_then(|rest| rest.strip_suffix("]>"));
     let tokens = match id.and_then(|id| id.parse().ok()) {
         Some(token) => vec![token],
         None => tokenizer.encode_special(spelling)?,
