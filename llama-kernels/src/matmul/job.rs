@@ -22,6 +22,9 @@ pub(super) const BAND: usize = 32;
 /// The most tokens in a job.
 pub(super) const CHUNK: usize = 256;
 
+/// How far ahead of its reading a lane asks for the bytes of its stripe.
+const STRIPE_LEAD: usize = 768;
+
 /// A thread's own memory: a panel, the sums of a chunk, and a line to align them with.
 pub(super) const WORKSPACE_LINES: usize =
     (size_of::<[Strip<Line>; STRIPS]>() + size_of::<[[f32; BAND]; CHUNK]>()) / size_of::<Line>()
@@ -46,7 +49,7 @@ pub(super) struct Job<'a, 'o> {
 }
 
 /// Asks for weights in the order of their addresses, well before a tile reads its rows side by
-/// side. A core fetches one run of memory much faster than many.
+/// side. The processor's own prefetcher does not follow runs that short.
 pub(super) struct Prefetcher(*const u8);
 
 impl Prefetcher {
@@ -109,6 +112,19 @@ impl Job<'_, '_> {
     fn first_lane<R: Register>(&self, first: usize) -> usize {
         let rows = self.weights.len() / self.row_bytes;
         first.min(rows - R::LANES)
+    }
+
+    /// How many rows each lane reads in turn for one token, or 0 if lanes take neighbouring rows.
+    #[inline(always)]
+    fn stripe<R: Register>(&self) -> usize {
+        // Addresses this far apart compete for a place in the first-level cache.
+        const CACHE_WAY: usize = 4096;
+        let stripe = if R::READS_STRIPES {
+            self.rows.len() / R::LANES
+        } else {
+            0
+        };
+        stripe - usize::from(stripe > 1 && (stripe * self.row_bytes).is_multiple_of(CACHE_WAY))
     }
 
     /// Writes the results of the register that is meant for rows from `first`.
@@ -295,7 +311,13 @@ impl<R: Register> ForLayout for OneToken<'_, '_, R> {
         outlined!(self.0, {
             let Self(r, job) = self;
             let output = (job.output)(0);
-            for first in job.rows.clone().step_by(R::LANES) {
+            let stripe = job.stripe::<R>();
+            let rest = job.rows.start + stripe * R::LANES..job.rows.end;
+            for pass in 0..stripe + rest.len().div_ceil(R::LANES) {
+                let (first, step) = match pass.checked_sub(stripe) {
+                    None => (job.rows.start + pass, stripe),
+                    Some(band) => (rest.start + band * R::LANES, 1),
+                };
                 let rows = job.row(job.first_lane::<R>(first));
                 let mut ahead = Prefetcher::new(rows, R::LANES * job.row_bytes);
                 let mut sum = [r.zero()];
@@ -306,21 +328,33 @@ impl<R: Register> ForLayout for OneToken<'_, '_, R> {
                         Block::new(
                             r,
                             &rows[block * L::FORMAT.bytes..],
-                            job.row_bytes,
+                            step * job.row_bytes,
                             job.codebook,
                         ),
                         #[inline(always)]
                         |index, group| {
-                            ahead.fetch(
-                                r.wide(),
-                                R::LANES * L::FORMAT.bytes * GROUP / L::FORMAT.columns,
-                            );
+                            if !R::READS_STRIPES {
+                                let bytes = L::FORMAT.bytes * GROUP / L::FORMAT.columns;
+                                ahead.fetch(r.wide(), R::LANES * bytes);
+                            } else if L::FORMAT.columns > GROUP && index < R::LANES {
+                                // A large block is read out of order, which misleads the processor.
+                                let lane = index * step * job.row_bytes + block * L::FORMAT.bytes;
+                                let next = rows.as_ptr().wrapping_add(lane + STRIPE_LEAD);
+                                Prefetcher(next).fetch(r.wide(), L::FORMAT.bytes);
+                            }
                             let quad = 2 * (first + index) % STRETCH;
                             add_group(r, L::FORMAT, group, inputs, quad, &mut sum);
                         },
                     );
                 }
-                job.write::<R>(output, first, &sum[0]);
+                if pass < stripe {
+                    let lanes: &[f32] = cast_slice(&sum);
+                    for lane in 0..R::LANES {
+                        output[pass + lane * stripe] = lanes[lane];
+                    }
+                } else {
+                    job.write::<R>(output, first, &sum[0]);
+                }
             }
         });
     }

@@ -85,7 +85,7 @@ pub(super) trait Layout: Sized {
     fn unpack<R: Register>(block: Block<R, Self>, emit: impl FnMut(usize, Group<R>));
 }
 
-/// The same block of as many neighbouring rows as a register has lanes.
+/// The same block of as many evenly spaced rows as a register has lanes.
 pub(super) struct Block<'a, R, L> {
     r: R,
     /// From the first row's block to the end of the last row's.
@@ -99,7 +99,7 @@ impl<'a, R: Register, L: Layout> Block<'a, R, L> {
     /// `bytes` starts with the first row's block, and rows are `stride` bytes apart.
     #[inline(always)]
     pub fn new(r: R, bytes: &'a [u8], stride: usize, codebook: &'a Codebook) -> Self {
-        assert!(stride <= u32::MAX as usize / R::LANES);
+        assert!(stride <= isize::MAX as usize / R::LANES);
         Self {
             r,
             bytes: &bytes[..(R::LANES - 1) * stride + L::FORMAT.bytes],

@@ -34,6 +34,9 @@ pub(crate) trait Register: Copy {
     const BIASED: bool;
     /// Whether [`Self::dot_bytes`] leaves two 16-bit sums in each lane.
     const PAIR_SUMS: bool = false;
+    /// Whether one token's weights are read as a long run of rows for each lane. Zen 3 fetches
+    /// several runs faster than one, and Zen 5 one prefetched run faster than 16.
+    const READS_STRIPES: bool = true;
     /// Whether to multiply bytes with [`Self::dot_matrix`].
     const MATRIX_UNIT: bool = false;
 

@@ -37,6 +37,7 @@ impl Register for Zmm {
 
     const LANES: usize = 16;
     const TILE: [usize; 2] = [2, 8];
+    const READS_STRIPES: bool = false;
     const BIASED: bool = true;
 
     #[inline(always)]
